@@ -1,0 +1,1 @@
+"""Smoothing of label images: ICM, morphology and connected regions."""

@@ -1,0 +1,155 @@
+"""Iterated conditional modes on a contrast-sensitive Potts field, for two labels or many.
+
+The energy is the sum of `costs[index[y, x], labels[y, x]]` over pixels, plus a penalty for each pair of
+neighbours whose labels differ. Costs come through a table, so that they take no memory for each pixel.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bgsub.jit import inline, kernel
+
+# Straight neighbours come first, so that four neighbours are a prefix of eight.
+_DY = (0, 0, -1, 1, -1, -1, 1, 1)
+_DX = (-1, 1, 0, 0, -1, 1, -1, 1)
+
+
+class Sweep(NamedTuple):
+    """What one pass over the image did."""
+
+    changed: int
+    energy_drop: float
+
+
+@functools.lru_cache(maxsize=32)
+def potts_penalties(beta: float, contrast: float = math.inf) -> np.ndarray:
+    """The cost of a label change between straight (row 0) and diagonal (row 1) neighbours.
+
+    Columns are the largest step of any guide channel. `contrast` is the step at which the penalty has
+    fallen to 61% of `beta`; infinity gives the plain Potts model.
+    """
+    straight = beta * np.exp(-0.5 * (np.arange(256) / contrast) ** 2)
+    return np.array([straight, straight / math.sqrt(2)], np.float32)
+
+
+def icm(
+    labels: np.ndarray,
+    index: np.ndarray,
+    costs: np.ndarray,
+    guide: np.ndarray,
+    penalties: np.ndarray,
+    *,
+    neighbours: int,
+    max_sweeps: int,
+    tolerance: float,
+    starts_cheapest: bool = True,
+) -> list[Sweep]:
+    """Lower the energy of `labels` in place, until a sweep changes at most `tolerance` of the pixels.
+
+    `labels` is uint8 `(h, w)`, `index` integer `(h, w)`, `costs` float32 `(rows, k)` and `guide` uint8
+    `(channels, h, w)`. Where each pixel starts with its cheapest label, only borders need a visit.
+    """
+    height, width = labels.shape
+    # A margin of one pixel spares the bounds checks, and whole words let quiet stretches be skipped.
+    pending = np.zeros((height + 2, (width + 9) // 8 * 8), np.uint8)
+    if starts_cheapest:
+        _mark_borders(labels, pending)
+    else:
+        pending[1:-1, 1 : width + 1] = 1
+    words = pending.view(np.uint64)
+    sweeps: list[Sweep] = []
+    for _ in range(max_sweeps):
+        sweeps.append(Sweep(*_sweep(labels, index, costs, guide, penalties, neighbours, pending, words)))
+        if sweeps[-1].changed <= tolerance * labels.size:
+            break
+    return sweeps
+
+
+@kernel
+def energy(
+    labels: np.ndarray,
+    index: np.ndarray,
+    costs: np.ndarray,
+    guide: np.ndarray,
+    penalties: np.ndarray,
+    neighbours: int,
+) -> float:
+    """The energy that `icm` lowers."""
+    height, width = labels.shape
+    total = 0.0
+    for y in range(height):
+        for x in range(width):
+            total += costs[index[y, x], labels[y, x]]
+            for n in range(neighbours):
+                v, u = y + _DY[n], x + _DX[n]
+                if 0 <= v < height and 0 <= u < width and labels[v, u] != labels[y, x]:
+                    total += 0.5 * _penalty(guide, penalties, y, x, v, u, n)
+    return total
+
+
+@inline
+def _penalty(guide: np.ndarray, penalties: np.ndarray, y: int, x: int, v: int, u: int, n: int) -> float:
+    step = 0
+    for channel in range(guide.shape[0]):
+        step = max(step, abs(np.int64(guide[channel, y, x]) - np.int64(guide[channel, v, u])))
+    return penalties[n >> 2, step]
+
+
+@kernel
+def _mark_borders(labels: np.ndarray, pending: np.ndarray) -> None:
+    height, width = labels.shape
+    for y in range(height):
+        above, row, below = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, height - 1)]
+        marks = pending[y + 1]
+        for x in range(width - 2):
+            own = row[x + 1]
+            differs = (above[x] ^ own) | (above[x + 1] ^ own) | (above[x + 2] ^ own) | (row[x] ^ own)
+            differs |= (below[x] ^ own) | (below[x + 1] ^ own) | (below[x + 2] ^ own) | (row[x + 2] ^ own)
+            marks[x + 2] = differs
+        marks[1] = marks[width] = 1
+
+
+@kernel
+def _sweep(
+    labels: np.ndarray,
+    index: np.ndarray,
+    costs: np.ndarray,
+    guide: np.ndarray,
+    penalties: np.ndarray,
+    neighbours: int,
+    pending: np.ndarray,
+    words: np.ndarray,
+) -> tuple[int, float]:
+    """Give each pending pixel its best label, in raster order. A change makes its neighbours pending."""
+    height, width = labels.shape
+    support = np.zeros(costs.shape[1], np.float32)
+    changed, drop = 0, 0.0
+    for y in range(height):
+        for word in range(words.shape[1]):
+            if words[y + 1, word] == 0:
+                continue
+            for x in range(max(8 * word - 1, 0), min(8 * word + 7, width)):
+                if pending[y + 1, x + 1] == 0:
+                    continue
+                pending[y + 1, x + 1] = 0
+                for n in range(neighbours):
+                    v, u = y + _DY[n], x + _DX[n]
+                    if 0 <= v < height and 0 <= u < width:
+                        support[labels[v, u]] += _penalty(guide, penalties, y, x, v, u, n)
+                row, best = index[y, x], np.int64(labels[y, x])
+                before = lowest = costs[row, best] - support[best]
+                for label in range(costs.shape[1]):
+                    cost = costs[row, label] - support[label]
+                    support[label] = 0
+                    if cost < lowest:
+                        best, lowest = label, cost
+                if lowest < before:
+                    labels[y, x] = best
+                    changed += 1
+                    drop += before - lowest
+                    for n in range(neighbours):
+                        pending[y + 1 + _DY[n], x + 1 + _DX[n]] = 1
+    return changed, drop

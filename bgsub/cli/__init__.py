@@ -1,0 +1,1 @@
+"""The command line. With the browser page, the only code that prints."""

@@ -1,0 +1,1 @@
+"""Gaussian maths and clustering on plain arrays. Knows nothing of images."""

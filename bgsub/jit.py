@@ -1,0 +1,51 @@
+"""How kernels are compiled: one set of numba options, and a cache on disk."""
+
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+logger = logging.getLogger("bgsub")
+
+# Reordered sums let reductions vectorise. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call and cache on disk. The kernel releases the GIL."""
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    # numba raises where no folder can be written; the kernel then compiles in every process.
+    with contextlib.suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """Compile a small function that only kernels call, into each caller."""
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once, when one of our kernels is not in the cache."""
+
+    told = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("bgsub."):
+            self.told = True
+            logger.info("compiling for this machine; later runs start at once")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

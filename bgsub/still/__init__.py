@@ -1,0 +1,1 @@
+"""Colour segmentation of still images."""

@@ -1,0 +1,1 @@
+"""Background subtraction: the per-pixel mixture and what is built on its masks."""

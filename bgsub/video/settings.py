@@ -1,0 +1,28 @@
+"""The settings of the background model: each one's default, range and help."""
+
+import dataclasses
+
+from bgsub.settings import Settings, setting
+from bgsub.threads import MAX_THREADS
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelSettings(Settings):
+    """The keywords of `Subtractor` and `process`, and the options of the same names."""
+
+    fps: float = setting(30.0, "Frame rate of input that has no timestamps.", low=0.001, high=100_000)
+    sensitivity: float = setting(1.0, "Higher finds fainter objects, and more noise.", low=0.1, high=10)
+    hold: float = setting(
+        60.0, "Seconds for which an object that stops stays foreground; inf for ever.", low=0
+    )
+    learning_time: float = setting(
+        3.0, "Seconds over which the background is averaged.", low=0.01, high=86_400
+    )
+    modes: int = setting(3, "Gaussians for each pixel.", low=2, high=8)
+    resolution: str = setting(
+        "auto", "auto models large frames at a smaller size; native, every pixel.", choices=("auto", "native")
+    )
+    threads: int | None = setting(
+        None, "Threads for the model; all cores by default.", low=1, high=MAX_THREADS
+    )
+    cleanup: bool = setting(True, "Clean the mask. Off, each pixel decides alone.")
