@@ -26,3 +26,10 @@ class ModelSettings(Settings):
         None, "Threads for the model; all cores by default.", low=1, high=MAX_THREADS
     )
     cleanup: bool = setting(True, "Clean the mask. Off, each pixel decides alone.")
+    beta: float = setting(1.0, "Smoothness of the outline (ICM); 0 turns it off.", low=0, high=100)
+    neighbours: int = setting(8, "Neighbours of a pixel in ICM.", choices=(4, 8))
+    opening: int = setting(0, "Remove parts thinner than this radius, in working pixels.", low=0, high=50)
+    closing: int = setting(2, "Close gaps narrower than this radius, in working pixels.", low=0, high=50)
+    fill_holes: bool = setting(True, "Fill holes in objects, unless they clearly show the background.")
+    min_area: int = setting(8, "Drop objects of fewer pixels of the frame.", low=0)
+    stabilize: bool = setting(True, "Follow a camera that shakes.")

@@ -1,0 +1,84 @@
+"""Connected regions of a mask as horizontal runs, so that their cost follows the outlines and not the area."""
+
+
+import numpy as np
+
+from bgsub.jit import inline, kernel
+from bgsub.lanes import LANES, any_of, load
+
+# The columns of a table of runs. A region is numbered by its first run.
+ROW, START, STOP, VALUE, REGION = range(5)
+
+
+@inline
+def _first_run(runs: np.ndarray, run: int) -> int:
+    while runs[run, REGION] != run:
+        runs[run, REGION] = runs[runs[run, REGION], REGION]
+        run = runs[run, REGION]
+    return run
+
+
+@inline
+def _join_rows(runs: np.ndarray, above: int, first: int, stop: int) -> None:
+    """Join the runs `first` to `stop` to the runs of the same value that they touch in the row above."""
+    for run in range(first, stop):
+        # Foreground joins across corners and background does not, so a diagonal outline encloses a hole.
+        corner = 1 if runs[run, VALUE] else 0
+        while runs[above, STOP] < runs[run, START]:
+            above += 1
+        other = above
+        while other < first and runs[other, START] < runs[run, STOP] + corner:
+            if runs[other, VALUE] == runs[run, VALUE] and runs[other, STOP] + corner > runs[run, START]:
+                a, b = _first_run(runs, run), _first_run(runs, other)
+                runs[max(a, b), REGION] = min(a, b)
+            other += 1
+
+
+@kernel
+def find_runs(mask: np.ndarray, runs: np.ndarray) -> int:
+    """Fill the table with the runs of both values and return their number, or -1 if it is too short.
+
+    The mask's width is a multiple of the lanes.
+    """
+    height, width = mask.shape
+    count = above = 0
+    for y in range(height):
+        if count + width > len(runs):
+            return -1
+        first, start, value = count, 0, mask[y, 0]
+        for tile in range(0, width, LANES):
+            values = load(mask, (y, tile))
+            if any_of((values > value) | (values < value)):
+                for x in range(tile, tile + LANES):
+                    if mask[y, x] != value:
+                        _add(runs, count, y, start, x, value)
+                        count, start, value = count + 1, x, mask[y, x]
+        _add(runs, count, y, start, width, value)
+        count += 1
+        if y:
+            _join_rows(runs, above, first, count)
+        above = first
+    for run in range(count):
+        runs[run, REGION] = runs[runs[run, REGION], REGION]
+    return count
+
+
+@inline
+def _add(runs: np.ndarray, run: int, y: int, start: int, stop: int, value: int) -> None:
+    runs[run, ROW], runs[run, START], runs[run, STOP] = y, start, stop
+    runs[run, VALUE], runs[run, REGION] = value, run
+
+
+def runs_of(mask: np.ndarray) -> np.ndarray:
+    """The mask's runs in raster order, one to a row of the table."""
+    length = 16 * mask.shape[0] + mask.shape[1]
+    while (count := find_runs(mask, runs := np.empty((length, 5), np.int32))) < 0:
+        length *= 4
+    return runs[:count]
+
+
+@inline
+def paint(image: np.ndarray, runs: np.ndarray, run: int, value: int) -> None:
+    row = image[runs[run, ROW], runs[run, START] : runs[run, STOP]]
+    for x in range(len(row)):
+        row[x] = value
