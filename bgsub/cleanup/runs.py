@@ -1,6 +1,5 @@
 """Connected regions of a mask as horizontal runs, so that their cost follows the outlines and not the area."""
 
-
 import numpy as np
 
 from bgsub.jit import inline, kernel

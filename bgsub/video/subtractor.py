@@ -39,7 +39,7 @@ class _Scene(NamedTuple):
 class Subtractor:
     """Learns the background of a video, and marks what is not background in each frame.
 
-    Every field of `ModelSettings` is an optional keyword. While `frozen` is true, it decides but does not learn.
+    Every field of `ModelSettings` is an optional keyword. While `frozen`, it decides but does not learn.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -61,12 +61,12 @@ class Subtractor:
             for name in "modes", "resolution":
                 if self._scene and getattr(changed, name) != getattr(self._settings, name):
                     raise ValueError(
-                        f"the model was learned with {name}={getattr(self._settings, name)!r}, which cannot change"
+                        f"{name} must stay {getattr(self._settings, name)!r}, as the model was learned"
                     )
             self._settings = changed
 
     def apply(self, frame: np.ndarray, time: float | None = None) -> np.ndarray:
-        """Return the frame's mask: 255 on the foreground, 0 elsewhere. Give `time` in seconds where the rate varies."""
+        """The frame's mask: 255 on the foreground, else 0. Give `time` in seconds where the rate varies."""
         return self.detect(frame, time).mask
 
     def detect(self, frame: np.ndarray, time: float | None = None) -> Detection:
@@ -82,7 +82,7 @@ class Subtractor:
             return self._step(self._scene, pixels, seconds, self.frozen)
 
     def background(self) -> np.ndarray:
-        """The empty scene in the present light, with the frames' size and depth: BGR, or grey for grey frames."""
+        """The empty scene in the present light, with the frames' size and depth, in BGR or grey."""
         with self._lock:
             if not self._scene:
                 raise ValueError("there is no background before the first frame")

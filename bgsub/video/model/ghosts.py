@@ -51,8 +51,8 @@ def track_motion(
 
 
 @inline
-def _step(planes: np.ndarray, y: int, x: int, v: int, u: int) -> float:
-    size = 0
+def _step(planes: np.ndarray, y: int, x: int, v: int, u: int) -> np.int64:
+    size = np.int64(0)
     for channel in range(3):
         size += abs(np.int64(planes[channel, y, x]) - np.int64(planes[channel, v, u]))
     return size
