@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from bgsub.media.settings import SourceSettings, seconds
 from bgsub.settings import Settings, Spec
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -39,13 +40,25 @@ class _SettingType(click.ParamType):
         return text
 
 
+class _TimeType(_SettingType):
+    """A setting in seconds that also takes HH:MM:SS."""
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "TIME"
+
+    def _parsed(self, text: str) -> float:
+        return seconds(text)
+
+
 def option_name(name: str) -> str:
     """The option of a setting: `min_area` is `--min-area`, and `k` is `-k`."""
     return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
 
 
-def options_of(settings: type[Settings], skip: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command one option for each setting."""
+def options_of(
+    settings: type[Settings], skip: Collection[str] = (), times: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """Give a command one option for each setting. Those named in `times` also take HH:MM:SS."""
 
     def decorate(command: Command) -> Command:
         for spec in reversed(settings.specs()):
@@ -57,10 +70,16 @@ def options_of(settings: type[Settings], skip: Collection[str] = ()) -> Callable
                 command = click.option(f"{name}/--no-{name[2:]}", **shared)(command)
             else:
                 names = [name, f"-{name}"] if len(spec.name) == 1 else [name]
-                command = click.option(*names, type=_SettingType(spec), **shared)(command)
+                kind = _TimeType if spec.name in times else _SettingType
+                command = click.option(*names, type=kind(spec), **shared)(command)
         return command
 
     return decorate
+
+
+def source_options(skip: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command the options of `SourceSettings`."""
+    return options_of(SourceSettings, skip, times=("start", "duration"))
 
 
 def given(settings: type[Settings], values: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,86 @@
+"""Opens a file or URL with FFmpeg, and says in plain words why it cannot."""
+
+import os
+from pathlib import Path
+
+import av
+
+from bgsub.errors import Error
+from bgsub.media.files import naming_errors
+from bgsub.media.frames import MAX_FRAME_PIXELS, check_frame_size
+from bgsub.media.names import STANDARD_STREAM, is_url, shown_name
+
+DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
+
+# FFmpeg draws these kinds of text as video.
+_TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")
+_FILE_OPTIONS = {"pattern_type": "none"}  # or `%d` in an image's name would stand for a number
+# A short look at a stream is enough, and a long one delays the first frame. UDP loses parts of frames.
+_URL_OPTIONS = {"analyzeduration": "200000", "fpsprobesize": "0", "rtsp_flags": "prefer_tcp"}
+
+
+def open_container(source: str | os.PathLike[str], timeout: float) -> av.container.InputContainer:
+    """Open it, or raise an Error that holds no password."""
+    name, location = shown_name(source), os.fspath(source)
+    try:
+        if is_url(source):
+            return _open_url(location, timeout)
+        if source == STANDARD_STREAM:
+            return av.open("pipe:0", "r", options=DECODER_OPTIONS)
+        with naming_errors(name, "read"):
+            if Path(location).stat().st_size == 0 and Path(location).is_file():
+                raise Error(f"{name}: the file is empty")
+        # The prefix keeps `cam:1.mp4` from being taken for a URL.
+        return av.open(f"file:{location}", "r", options=DECODER_OPTIONS, container_options=_FILE_OPTIONS)
+    except av.FFmpegError as error:
+        reason = cause(error)
+    # Raised out here, so that FFmpeg's error, which quotes the URL, is not attached.
+    raise Error(f"{name}: {reason}")
+
+
+def _open_url(url: str, timeout: float) -> av.container.InputContainer:
+    scheme, _, rest = url.partition(":")
+    url = f"{scheme.lower()}:{rest}"
+    container = av.open(url, "r", options=DECODER_OPTIONS, container_options=_URL_OPTIONS, timeout=timeout)
+    if "mp4" in container.format.name and container.size:
+        # An MP4 is read out of order, which a server without range requests allows only through a cache.
+        container.close()
+        options = {**DECODER_OPTIONS, "read_ahead_limit": "-1"}
+        return av.open(f"cache:{url}", "r", options=options, timeout=timeout)
+    return container
+
+
+def cause(error: av.FFmpegError) -> str:
+    """The cause of an error, without the URL."""
+    if isinstance(error, av.ExitError):
+        return "no answer in time"
+    if isinstance(error, (av.InvalidDataError, av.EOFError)):
+        return "not a video, or too damaged to open"
+    return f"cannot read: {error.strerror}"
+
+
+def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
+    """The stream that a player would show. Cover art and text do not count."""
+    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    if not streams:
+        raise Error(f"{name}: holds no video" + (", only sound" if container.streams.audio else ""))
+    decodable = [stream for stream in streams if stream.cctx is not None]
+    if not decodable:
+        raise Error(f"{name}: its video is in a format that cannot be decoded")
+    default = av.stream.Disposition.default
+    stream = max(decodable, key=lambda s: (bool(s.disposition & default), s.cctx.width * s.cctx.height))
+    if stream.cctx.name in _TEXT_CODECS:
+        raise Error(f"{name}: not a video, but text")
+    check_frame_size(name, stream.cctx.width, stream.cctx.height)
+    return stream
+
+
+def sound_stream(container: av.container.InputContainer) -> av.AudioStream | None:
+    """The sound track that a player would play."""
+    decodable = [stream for stream in container.streams.audio if stream.cctx is not None]
+    return max(decodable, key=lambda s: bool(s.disposition & av.stream.Disposition.default), default=None)
+
+
+def is_endless(container: av.container.InputContainer) -> bool:
+    """Whether a URL is a live stream and not a file. A live playlist has a size, but no duration."""
+    return not container.duration and (not container.size or container.format.name in ("hls", "dash"))

@@ -1,0 +1,77 @@
+"""Turns what FFmpeg decodes into arrays: upright pictures, and sound in one format."""
+
+import threading
+from collections.abc import Iterator
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from bgsub.media.frames import Colours, SoundFormat
+
+# FFmpeg's codes of BT.709, unspecified, BT.470, BT.601 and BT.2020: what encoders can be given as it is.
+_MATRICES = (1, 2, 5, 6, 9)
+_AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
+_LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}
+
+
+class PictureConverter:
+    """Makes upright arrays of the frames of one stream. Any thread may call it."""
+
+    def __init__(self, first: av.VideoFrame) -> None:
+        self.deep = first.format.name.startswith("gray") and first.format.components[0].bits > 8
+        self.transposed, self._flip = _orientation(first)
+        self._reformatter = VideoReformatter()
+        self._lock = threading.Lock()
+
+    def size(self, frame: av.VideoFrame) -> tuple[int, int]:
+        """The width and height of the upright picture."""
+        return (frame.height, frame.width) if self.transposed else (frame.width, frame.height)
+
+    def image(self, frame: av.VideoFrame) -> np.ndarray:
+        """8-bit BGR, or 16-bit grey."""
+        with self._lock:
+            # More threads cost more than they save, since the other stages keep the cores busy.
+            converted = self._reformatter.reformat(
+                frame, format="gray16le" if self.deep else "bgr24", threads=1
+            )
+        image: np.ndarray = converted.to_ndarray()
+        if self.transposed:
+            image = cv2.transpose(image)
+        return np.ascontiguousarray(image) if self._flip is None else cv2.flip(image, self._flip)
+
+
+def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
+    """Whether the display matrix transposes the picture, and `cv2.flip`'s code for what it does then."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False, None
+    x_from_x, y_from_x, _, x_from_y, y_from_y = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    transposed = abs(y_from_x) > abs(x_from_x)
+    x_sign, y_sign = (x_from_y, y_from_x) if transposed else (x_from_x, y_from_y)
+    return transposed, {(True, False): 1, (False, True): 0, (True, True): -1}.get((x_sign < 0, y_sign < 0))
+
+
+def colours_of(frame: av.VideoFrame) -> Colours:
+    """The tags under which an output shows the colours that this frame shows."""
+    if frame.format.is_rgb or frame.format.has_palette or frame.colorspace not in _MATRICES:
+        return Colours()
+    return Colours(frame.colorspace, primaries=frame.color_primaries, transfer=frame.color_trc)
+
+
+class SoundConverter:
+    """Brings sound to the nearest format that encoders take, and keeps it there if the source's changes."""
+
+    def __init__(self, decoder: av.AudioCodecContext) -> None:
+        rate = decoder.sample_rate if decoder.sample_rate in _AAC_RATES else _AAC_RATES[-1]
+        self.format = SoundFormat(rate, _LAYOUTS.get(decoder.layout.nb_channels, "stereo"))
+        self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
+
+    def samples(self, frame: av.AudioFrame) -> Iterator[np.ndarray]:
+        """Float32 samples, one row for each channel."""
+        kind = frame.format.name, frame.layout.name, frame.sample_rate
+        if kind not in self._resamplers:
+            self._resamplers[kind] = av.AudioResampler("fltp", self.format.layout, self.format.rate)
+        for converted in self._resamplers[kind].resample(frame):
+            yield np.nan_to_num(converted.to_ndarray())

@@ -1,0 +1,74 @@
+"""Which suffix holds which kind of video, and how each is encoded."""
+
+import dataclasses
+import enum
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from bgsub.media.files import PathLike, names_folder
+from bgsub.media.names import STANDARD_STREAM
+
+
+class Content(enum.Enum):
+    """What the frames of a video are. The value completes "cannot hold ..."."""
+
+    PICTURE = "this video"
+    ALPHA = "video with alpha"
+    MASK = "masks without loss"
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoding:
+    """FFmpeg's names for a container, its codecs and their options."""
+
+    container: str
+    codec: str
+    pixels: str
+    sound_codec: str | None
+    options: Mapping[str, str]
+    live_options: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    even_size: bool = False
+
+
+_H264 = Encoding(
+    "mp4", "libx264", "yuv420p", "aac", {"preset": "superfast", "crf": "21"}, {"tune": "zerolatency"}, True
+)
+_VP9_OPTIONS = {
+    "deadline": "realtime",
+    "cpu-used": "8",
+    "row-mt": "1",
+    "crf": "26",
+    "b": "0",
+    "lag-in-frames": "0",
+}
+_VP9 = Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9_OPTIONS)
+
+_ENCODINGS = {
+    Content.PICTURE: {
+        ".mp4": _H264,
+        ".m4v": _H264,
+        ".mov": dataclasses.replace(_H264, container="mov"),
+        ".mkv": dataclasses.replace(_H264, container="matroska"),
+        ".webm": _VP9,
+    },
+    Content.ALPHA: {
+        ".webm": dataclasses.replace(_VP9, pixels="yuva420p"),
+        ".mov": Encoding("mov", "prores_aw", "yuva444p10le", "aac", {"profile": "4"}, even_size=True),
+        ".mkv": Encoding("matroska", "ffv1", "bgra", "aac", {}),
+    },
+    Content.MASK: {".mkv": Encoding("matroska", "ffv1", "gray", None, {})},
+}
+
+
+def encoding_for(path: PathLike, content: Content) -> Encoding | None:
+    """The encoding of a video file; None for a folder of PNG frames or raw masks. Or a ValueError."""
+    if names_folder(path) or (path == STANDARD_STREAM and content is Content.MASK):
+        return None
+    encodings = _ENCODINGS[content]
+    if encoding := encodings.get(Path(path).suffix.lower()):
+        return encoding
+    raise ValueError(
+        f"{os.fspath(path)}: cannot hold {content.value}; "
+        f"use {', '.join(encodings)}, or end the path in / for a folder of PNG frames"
+    )

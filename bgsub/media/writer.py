@@ -1,0 +1,109 @@
+"""Writes frames to a video file, to a folder of PNG files, or raw to standard output."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Protocol, Self
+
+import numpy as np
+
+from bgsub.errors import Error
+from bgsub.media.encoder import VideoEncoder
+from bgsub.media.files import Draft, PathLike, frame_name, naming_errors
+from bgsub.media.formats import Content, encoding_for
+from bgsub.media.frames import Frame, StreamInfo
+from bgsub.media.images import encode_image
+from bgsub.media.names import STANDARD_STREAM
+
+
+class _Sink(Protocol):
+    def write(self, image: np.ndarray, frame: Frame) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class VideoWriter:
+    """A video that plays like the source that `info` describes. It has its partial name until `finish`.
+
+    As a context manager it finishes if the block ends well, and is abandoned if not.
+    """
+
+    def __init__(self, path: PathLike, info: StreamInfo, content: Content = Content.PICTURE) -> None:
+        encoding = encoding_for(path, content)
+        self._name, self._info, self._open = str(path), info, True
+        self._draft = None if path == STANDARD_STREAM else Draft(path, spare_earlier=info.live)
+        self.count = 0
+        self._sink: _Sink
+        if self._draft is None:
+            self._sink = _RawOutput()
+        elif encoding is None:
+            self._sink = _FrameFolder(self._draft.path, self._name)
+        else:
+            try:
+                self._sink = VideoEncoder(self._draft.path, self._name, encoding, info)
+            except BaseException:
+                self._draft.discard()
+                raise
+
+    def write(self, image: np.ndarray, frame: Frame) -> None:
+        """Add `image`, which must not change afterwards, at the time of `frame` and with its sound."""
+        if image.shape[:2] != (self._info.height, self._info.width):
+            raise ValueError(f"{self._name}: a frame of {image.shape[1]}x{image.shape[0]} does not fit")
+        self._sink.write(image, frame)
+        self.count += 1
+
+    def close(self) -> None:
+        """Make what was written playable, still under its partial name."""
+        if self._open:
+            self._open = False
+            self._sink.close()
+
+    def finish(self, complete: bool = True) -> str | None:
+        """Close it, rename it if it is complete, and return its name. Without frames it is removed."""
+        self.close()
+        if self._draft is None:
+            return None
+        if not self.count:
+            self._draft.discard()
+            return None
+        if complete:
+            self._draft.finish()
+        return self._name if complete else str(self._draft.path)
+
+    def abandon(self) -> None:
+        """After a failure: remove it, unless it is a recording, which cannot be made again."""
+        with contextlib.suppress(Error, OSError):
+            self.close()
+        if self._draft and not (self._info.live and self.count):
+            self._draft.discard()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if failure:
+            self.abandon()
+        else:
+            self.finish()
+
+
+class _FrameFolder:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name, self._count = folder, name, 0
+
+    def write(self, image: np.ndarray, frame: Frame) -> None:
+        with naming_errors(self._name):
+            (self._folder / frame_name(self._count)).write_bytes(encode_image(image))
+        self._count += 1
+
+    def close(self) -> None:
+        pass
+
+
+class _RawOutput:
+    def write(self, image: np.ndarray, frame: Frame) -> None:
+        sys.stdout.buffer.write(np.ascontiguousarray(image).data)
+        sys.stdout.buffer.flush()
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,166 @@
+"""What a run writes. Each output is checked when it is made, and is picklable until it is opened."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from bgsub.media.files import Draft, names_folder, naming_errors
+from bgsub.media.formats import Content, encoding_for
+from bgsub.media.frames import StreamInfo
+from bgsub.media.images import WRITABLE_SUFFIXES, encode_image
+from bgsub.media.names import STANDARD_STREAM
+from bgsub.media.writer import VideoWriter
+from bgsub.video import render
+from bgsub.video.pipeline import Result
+from bgsub.video.subtractor import Subtractor
+
+logger = logging.getLogger("bgsub")
+
+
+class Output:
+    """A job takes each output through `open`, `write`, `close`, then `finish` or `abandon`."""
+
+    per_frame = True  # `write` is called, on a thread of this output's own
+    wants_sound = False
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
+        """Start, under a partial name."""
+
+    def write(self, result: Result) -> None:
+        """Take the next result. It is shared with other outputs, so its arrays must not be changed."""
+
+    def close(self) -> None:
+        """Write the rest. No output is renamed until all have been closed."""
+
+    def finish(self, complete: bool) -> str | None:
+        """Take the final name if the run was complete. Return the name of what was kept."""
+
+    def abandon(self) -> None:
+        """Clean up after a failure."""
+
+
+class _Video(Output):
+    def __init__(self, path: str, content: Content) -> None:
+        super().__init__(path)
+        encoding = encoding_for(path, content)
+        self.wants_sound = bool(encoding and encoding.sound_codec)
+        self._content = content
+
+    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
+        self._viewable = render.Viewable()
+        self._writer = VideoWriter(self.path, info, self._content)
+
+    def picture(self, result: Result) -> np.ndarray:
+        raise NotImplementedError
+
+    def write(self, result: Result) -> None:
+        self._writer.write(self.picture(result), result.decoded)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def finish(self, complete: bool) -> str | None:
+        return self._writer.finish(complete)
+
+    def abandon(self) -> None:
+        self._writer.abandon()
+
+
+class OverlayOutput(_Video):
+    """The video with its foreground marked."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, Content.PICTURE)
+
+    def picture(self, result: Result) -> np.ndarray:
+        return render.overlay(self._viewable(result.decoded.image), result.mask)
+
+
+class MaskOutput(_Video):
+    """The masks, without loss."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, Content.MASK)
+
+    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
+        super().open(info, subtractor)
+        if self.path == STANDARD_STREAM:
+            logger.info(
+                "raw masks: -f rawvideo -pix_fmt gray -s %dx%d -r %s", info.width, info.height, info.rate
+            )
+
+    def picture(self, result: Result) -> np.ndarray:
+        return result.mask
+
+
+class CutoutOutput(_Video):
+    """The foreground alone: with alpha, or over a backdrop."""
+
+    def __init__(self, path: str, backdrop: render.Backdrop | None = None) -> None:
+        try:
+            super().__init__(path, Content.PICTURE if backdrop else Content.ALPHA)
+        except ValueError as error:
+            raise ValueError(f"{error}{'' if backdrop else '; or give a --backdrop'}") from None
+        self._draw = backdrop.behind if backdrop else render.cutout
+
+    def picture(self, result: Result) -> np.ndarray:
+        return self._draw(self._viewable(result.decoded.image), result.mask)
+
+
+class _FromModel(Output):
+    """A file that is made from the model once the frames have ended."""
+
+    per_frame = False
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._draft: Draft | None = None
+
+    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
+        self._subtractor = subtractor
+
+    def save(self, path: Path) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        self._draft = Draft(self.path)
+        self.save(self._draft.path)
+
+    def finish(self, complete: bool) -> str | None:
+        assert self._draft is not None
+        if complete:
+            self._draft.finish()
+        return self.path if complete else str(self._draft.path)
+
+    def abandon(self) -> None:
+        if self._draft:
+            self._draft.discard()
+
+
+class BackgroundOutput(_FromModel):
+    """The empty scene, as the model has it at the end."""
+
+    def __init__(self, path: str) -> None:
+        if names_folder(path) or Path(path).suffix.lower() not in WRITABLE_SUFFIXES:
+            raise ValueError(f"{path}: cannot hold an image; use {', '.join(sorted(WRITABLE_SUFFIXES))}")
+        super().__init__(path)
+
+    def save(self, path: Path) -> None:
+        with naming_errors(self.path):
+            path.write_bytes(encode_image(self._subtractor.background(), Path(self.path).suffix))
+
+
+class ModelOutput(_FromModel):
+    """The model, to go on with later."""
+
+    def __init__(self, path: str) -> None:
+        if names_folder(path) or path == STANDARD_STREAM:
+            raise ValueError(f"{path}: a model is saved as a file, such as door.npz")
+        super().__init__(path)
+
+    def save(self, path: Path) -> None:
+        self._subtractor.save(path)
