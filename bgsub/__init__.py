@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any
 from bgsub.errors import Error as Error
 
 if TYPE_CHECKING:
+    from bgsub.video.pipeline import Result as Result
+    from bgsub.video.pipeline import process as process
     from bgsub.video.subtractor import Subtractor as Subtractor
 
 # Names load on first use: NumPy, numba and OpenCV would cost `bgsub --help` half a second.
 _HOMES = {
+    "Result": "bgsub.video.pipeline",
     "Subtractor": "bgsub.video.subtractor",
+    "process": "bgsub.video.pipeline",
 }
 
 __all__ = ["Error", *_HOMES]

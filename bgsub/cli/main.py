@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from bgsub.cli.run import run
 from bgsub.cli.signals import Interrupted, signals_interrupt
 from bgsub.cli.terminal import log_shown, logger
 from bgsub.errors import Error
@@ -31,3 +32,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="bgsub")
 def main() -> None:
     """Take the moving foreground out of video, and segment still images by colour."""
+
+
+main.add_command(run)

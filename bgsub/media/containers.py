@@ -14,9 +14,14 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 
 # FFmpeg draws these kinds of text as video.
 _TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")
-_FILE_OPTIONS = {"pattern_type": "none"}  # or `%d` in an image's name would stand for a number
+_FILE_OPTIONS = {**DECODER_OPTIONS, "pattern_type": "none"}  # or `%d` in a name would stand for a number
 # A short look at a stream is enough, and a long one delays the first frame. UDP loses parts of frames.
-_URL_OPTIONS = {"analyzeduration": "200000", "fpsprobesize": "0", "rtsp_flags": "prefer_tcp"}
+_URL_OPTIONS = {
+    **DECODER_OPTIONS,
+    "analyzeduration": "200000",
+    "fpsprobesize": "0",
+    "rtsp_flags": "prefer_tcp",
+}
 
 
 def open_container(source: str | os.PathLike[str], timeout: float) -> av.container.InputContainer:
@@ -31,7 +36,7 @@ def open_container(source: str | os.PathLike[str], timeout: float) -> av.contain
             if Path(location).stat().st_size == 0 and Path(location).is_file():
                 raise Error(f"{name}: the file is empty")
         # The prefix keeps `cam:1.mp4` from being taken for a URL.
-        return av.open(f"file:{location}", "r", options=DECODER_OPTIONS, container_options=_FILE_OPTIONS)
+        return av.open(f"file:{location}", "r", options=_FILE_OPTIONS)
     except av.FFmpegError as error:
         reason = cause(error)
     # Raised out here, so that FFmpeg's error, which quotes the URL, is not attached.
@@ -41,7 +46,7 @@ def open_container(source: str | os.PathLike[str], timeout: float) -> av.contain
 def _open_url(url: str, timeout: float) -> av.container.InputContainer:
     scheme, _, rest = url.partition(":")
     url = f"{scheme.lower()}:{rest}"
-    container = av.open(url, "r", options=DECODER_OPTIONS, container_options=_URL_OPTIONS, timeout=timeout)
+    container = av.open(url, "r", options=_URL_OPTIONS, timeout=timeout)
     if "mp4" in container.format.name and container.size:
         # An MP4 is read out of order, which a server without range requests allows only through a cache.
         container.close()

@@ -22,17 +22,6 @@ _KEYFRAME_SECONDS = 4
 _FULL_RANGE = Colours(matrix=0, range=2, primaries=2, transfer=2)
 _LAYOUTS = {1: "gray", 3: "bgr24", 4: "bgra"}
 
-# With its index at the front, a browser starts to play an MP4 before all of it has arrived.
-_FILE_OPTIONS = {"movflags": "+faststart"}
-# A recording goes to disk second by second, so that it plays even if the process is killed.
-_LIVE_OPTIONS = {
-    "movflags": "+hybrid_fragmented+delay_moov",
-    "frag_duration": "1000000",
-    "cluster_time_limit": "1000",
-    "max_interleave_delta": "1000000",
-    "flush_packets": "1",
-}
-
 
 class VideoEncoder:
     """Writes a video with the source's timing, shape, colours and sound. Its first frame is at 0."""
@@ -42,11 +31,11 @@ class VideoEncoder:
         self._colours = info.colours if encoding.pixels.startswith("yuv") else _FULL_RANGE
         # A whole number of ticks for each frame keeps a steady rate exactly steady.
         self._ticks = info.rate.numerator * math.ceil(_MIN_TICKS_A_SECOND / info.rate.numerator)
-        self._smallest_step = 1 if encoding.container in ("mp4", "mov") else math.ceil(self._ticks / 1000)
+        self._smallest_step = 1 if encoding.is_mp4_family else math.ceil(self._ticks / 1000)
         self._zero: float | None = None
         self._last_tick = -self._smallest_step
         self._reformatter = VideoReformatter()
-        options = {"fflags": "+bitexact", **(_LIVE_OPTIONS if info.live else _FILE_OPTIONS)}
+        options = encoding.container_options(info.live)
         with self._naming_errors():
             self._container = av.open(f"file:{path}", "w", encoding.container, container_options=options)
             self._video = self._add_video(info)
@@ -89,7 +78,7 @@ class VideoEncoder:
         codec.pix_fmt = encoding.pixels
         codec.time_base = stream.time_base = Fraction(1, self._ticks)
         codec.gop_size = min(max(round(_KEYFRAME_SECONDS * info.rate), 1), 600)
-        codec.sample_aspect_ratio = stream.sample_aspect_ratio = info.pixel_shape
+        codec.sample_aspect_ratio = info.pixel_shape
         codec.thread_type = "SLICE" if info.live else "AUTO"
         codec.thread_count = min(usable_cores(), _MAX_THREADS)
         if encoding.pixels != "gray":

@@ -30,6 +30,22 @@ class Encoding:
     live_options: Mapping[str, str] = dataclasses.field(default_factory=dict)
     even_size: bool = False
 
+    @property
+    def is_mp4_family(self) -> bool:
+        """MP4 and MOV are one design; the other containers are Matroska."""
+        return self.container in ("mp4", "mov")
+
+    def container_options(self, live: bool) -> dict[str, str]:
+        """A recording goes to disk second by second, so that it plays even if the process is killed."""
+        options = {"fflags": "+bitexact"}
+        if not live:
+            # With its index at the front, a browser starts to play an MP4 before all of it has arrived.
+            return options | ({"movflags": "+faststart"} if self.is_mp4_family else {})
+        options |= {"flush_packets": "1", "max_interleave_delta": "1000000"}
+        if self.is_mp4_family:
+            return options | {"movflags": "+hybrid_fragmented+delay_moov", "frag_duration": "1000000"}
+        return options | {"cluster_time_limit": "1000"}
+
 
 _H264 = Encoding(
     "mp4", "libx264", "yuv420p", "aac", {"preset": "superfast", "crf": "21"}, {"tune": "zerolatency"}, True

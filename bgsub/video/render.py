@@ -139,7 +139,8 @@ def _blend(scene: np.ndarray, top: int, left: int, alpha: np.ndarray, image: np.
     for y in range(alpha.shape[0]):
         row, front = scene[top + y, left:], image[top + y, left:]
         for x in range(alpha.shape[1]):
-            if share := np.int32(alpha[y, x]):
+            share = np.int32(alpha[y, x])
+            if share:
                 for channel in range(3):
                     row[x, channel] = (
                         row[x, channel] * (255 - share) + front[x, channel] * share + 127
