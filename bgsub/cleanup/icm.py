@@ -6,15 +6,19 @@ neighbours whose labels differ. Costs come through a table, so that they take no
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bgsub.jit import inline, kernel
+from bgsub.threads import in_bands
 
 # Straight neighbours come first, so that four neighbours are a prefix of eight.
 _DY = (0, 0, -1, 1, -1, -1, 1, 1)
 _DX = (-1, 1, 0, 0, -1, 1, -1, 1)
+# A larger image is swept in stripes of this many pixels.
+_STRIPE_PIXELS = 2**18
 
 
 class Sweep(NamedTuple):
@@ -46,6 +50,7 @@ def icm(
     max_sweeps: int,
     tolerance: float,
     starts_cheapest: bool = True,
+    threads: int = 1,
 ) -> list[Sweep]:
     """Lower the energy of `labels` in place, until a sweep changes at most `tolerance` of the pixels.
 
@@ -60,12 +65,32 @@ def icm(
     else:
         pending[1:-1, 1 : width + 1] = 1
     words = pending.view(np.uint64)
+    sweep_rows = functools.partial(_sweep, labels, index, costs, guide, penalties, neighbours, pending, words)
     sweeps: list[Sweep] = []
     for _ in range(max_sweeps):
-        sweeps.append(Sweep(*_sweep(labels, index, costs, guide, penalties, neighbours, pending, words)))
+        sweeps.append(_in_stripes(sweep_rows, height, max(_STRIPE_PIXELS // width, 16), threads))
         if sweeps[-1].changed <= tolerance * labels.size:
             break
     return sweeps
+
+
+def _in_stripes(
+    sweep_rows: Callable[[int, int], tuple[int, float]], height: int, stripe: int, threads: int
+) -> Sweep:
+    """Even stripes, then odd ones. Those that run side by side never touch, so threads change nothing."""
+    if height <= stripe:
+        return Sweep(*sweep_rows(0, height))
+
+    def sweep_stripes(tops: range, first: int, last: int) -> list[tuple[int, float]]:
+        return [sweep_rows(top, min(top + stripe, height)) for top in tops[first:last]]
+
+    parts = [
+        part
+        for tops in (range(0, height, 2 * stripe), range(stripe, height, 2 * stripe))
+        for band in in_bands(functools.partial(sweep_stripes, tops), len(tops), threads)
+        for part in band
+    ]
+    return Sweep(sum(changed for changed, _ in parts), sum(drop for _, drop in parts))
 
 
 @kernel
@@ -92,7 +117,7 @@ def energy(
 
 @inline
 def _penalty(guide: np.ndarray, penalties: np.ndarray, y: int, x: int, v: int, u: int, n: int) -> float:
-    step = 0
+    step = np.int64(0)
     for channel in range(guide.shape[0]):
         step = max(step, abs(np.int64(guide[channel, y, x]) - np.int64(guide[channel, v, u])))
     return penalties[n >> 2, step]
@@ -122,12 +147,14 @@ def _sweep(
     neighbours: int,
     pending: np.ndarray,
     words: np.ndarray,
+    top: int,
+    bottom: int,
 ) -> tuple[int, float]:
     """Give each pending pixel its best label, in raster order. A change makes its neighbours pending."""
     height, width = labels.shape
     support = np.zeros(costs.shape[1], np.float32)
     changed, drop = 0, 0.0
-    for y in range(height):
+    for y in range(top, bottom):
         for word in range(words.shape[1]):
             if words[y + 1, word] == 0:
                 continue
@@ -145,7 +172,7 @@ def _sweep(
                     cost = costs[row, label] - support[label]
                     support[label] = 0
                     if cost < lowest:
-                        best, lowest = label, cost
+                        best, lowest = np.int64(label), cost
                 if lowest < before:
                     labels[y, x] = best
                     changed += 1

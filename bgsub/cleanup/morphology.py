@@ -1,6 +1,7 @@
 """Opening, closing and the median, for 0/255 masks and for images of many labels."""
 
 import functools
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -20,3 +21,48 @@ def opened(mask: np.ndarray, size: int) -> np.ndarray:
 def closed(mask: np.ndarray, size: int) -> np.ndarray:
     """The mask with its gaps filled that are thinner than `size` pixels."""
     return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc(size))
+
+
+def opened_labels(labels: np.ndarray, size: int) -> np.ndarray:
+    """Parts of a class that are thinner than `size` go to the class whose thick parts surround them."""
+    thick = {label: opened(mask, size) for label, mask in _masks(labels)}
+    kept = functools.reduce(cv2.bitwise_or, thick.values())
+    return cv2.copyTo(labels, kept, _voted(labels, thick.items(), 2 * size + 1))
+
+
+def closed_labels(labels: np.ndarray, size: int) -> np.ndarray:
+    """Each class fills its gaps that are thinner than `size`. Larger classes go first."""
+    labels = labels.copy()
+    for label in _by_size(labels):
+        labels[closed(_mask(labels, label), size) > 0] = label
+    return labels
+
+
+def median_labels(labels: np.ndarray, size: int) -> np.ndarray:
+    """The commonest label in each window. Classes have no order, and for two this is the median."""
+    return _voted(labels, _masks(labels), size | 1)
+
+
+def _by_size(labels: np.ndarray) -> list[int]:
+    counts = cv2.calcHist([labels], [0], None, [256], [0, 256]).ravel()
+    return [int(label) for label in np.argsort(-counts, kind="stable") if counts[label]]
+
+
+def _mask(labels: np.ndarray, label: int) -> np.ndarray:
+    return (labels == label).view(np.uint8)
+
+
+def _masks(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    return ((label, _mask(labels, label)) for label in _by_size(labels))
+
+
+def _voted(labels: np.ndarray, masks: Iterable[tuple[int, np.ndarray]], size: int) -> np.ndarray:
+    """The label whose mask fills most of each window; the pixel's own where all are empty."""
+    winners, most = labels.copy(), np.zeros(labels.shape, np.uint16)
+    for label, mask in masks:
+        votes = cv2.boxFilter(
+            mask, cv2.CV_16U, (size, size), normalize=False, borderType=cv2.BORDER_REPLICATE
+        )
+        np.copyto(winners, np.uint8(label), where=votes > most)
+        np.maximum(most, votes, out=most)
+    return winners

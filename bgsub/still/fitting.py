@@ -1,0 +1,213 @@
+"""Finds the colour classes of a weighted sample of units."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bgsub.cluster.assign import assign
+from bgsub.cluster.centres import CentreEstimator
+from bgsub.cluster.covariance import Covariances
+from bgsub.cluster.em import Gaussians, hard_moments
+from bgsub.cluster.estimator import Estimator
+from bgsub.cluster.fuzzy import FuzzyCMeans
+from bgsub.cluster.kmeans import KMeans
+from bgsub.cluster.mixture import GaussianMixture
+from bgsub.cluster.points import Points
+from bgsub.cluster.seeding import draw_coreset, kmeans_plus_plus, scaled_floor
+from bgsub.cluster.selection import KCurve, k_curve
+from bgsub.still.auto_k import auto_curve
+from bgsub.still.classes import round_gaussians, subset
+from bgsub.still.settings import SegmentSettings
+
+SAMPLE_SIZE = 3000
+
+_POINTS_PER_CLASS = 100
+_CENTRE_TOLERANCE = 3e-4
+_FLOOR_SHARE = 0.1  # of the picture's variance, at most
+_LUMA = np.array([0.114, 0.587, 0.299])
+
+
+class Sample(NamedTuple):
+    """Units as `(n, d)` features, `(n, 3)` colours and `(n,)` weights."""
+
+    features: np.ndarray
+    colours: np.ndarray
+    weights: np.ndarray
+
+    def thinned(self, settings: SegmentSettings, points: Points | None = None) -> "Sample":
+        """A few thousand units that stand for all. `points` are the units, if they are laid out already."""
+        size = max(SAMPLE_SIZE, _POINTS_PER_CLASS * (0 if isinstance(settings.k, str) else settings.k))
+        drawn, weights = draw_coreset(points or Points(self.features, self.weights, settings.threads), size)
+        return Sample(self.features[drawn], self.colours[drawn], weights)
+
+
+class Fit(NamedTuple):
+    """The classes, their mean BGR colours in 0..1, and how they were found."""
+
+    gaussians: Gaussians
+    colours: np.ndarray
+    history: list[float]
+    converged: bool
+    curve: KCurve | None = None
+
+    def only(self, kept: np.ndarray) -> "Fit":
+        """With the classes of those numbers, in that order."""
+        return self._replace(gaussians=subset(self.gaussians, kept), colours=self.colours[kept])
+
+
+def fit_classes(sample: Sample, settings: SegmentSettings, seeds: list[Points] | None = None) -> Fit:
+    """Classes run from dark to light, or follow `seeds`: the painted units of each class."""
+    points = Points(sample.features, sample.weights, settings.threads)
+    fitter = _Fitter(points, settings, scaled_floor(points, settings.covariance_floor, _FLOOR_SHARE))
+    fit = fitter.seeded(seeds) if seeds else fitter.unseeded(sample)
+    while True:
+        best = assign(points, fit.gaussians.quadrics()).best
+        weights = np.bincount(best, sample.weights, len(fit.gaussians.weights))
+        if seeds or len(weights) == 1 or weights.min() >= settings.min_share * points.total:
+            break
+        fit = fit._replace(
+            gaussians=subset(fit.gaussians, np.delete(np.arange(len(weights)), weights.argmin()))
+        )
+    sums = np.array(
+        [np.bincount(best, sample.weights * channel, len(weights)) for channel in sample.colours.T]
+    ).T
+    colours = sums / np.maximum(weights, 1e-300)[:, None]
+    for unused in np.flatnonzero(weights == 0):
+        colours[unused] = sample.colours[
+            np.square(sample.features - fit.gaussians.means[unused]).sum(axis=1).argmin()
+        ]
+    fit = fit._replace(colours=colours)
+    return fit if seeds else fit.only(np.argsort(colours @ _LUMA, kind="stable"))
+
+
+@dataclasses.dataclass
+class _Fitter:
+    points: Points
+    settings: SegmentSettings
+    floor: float
+
+    def unseeded(self, sample: Sample) -> Fit:
+        k, otsu = self.settings.k, self.settings.start == "otsu"
+        most = 2 if otsu else self.settings.max_k if isinstance(k, str) else k
+        distinct = _distinct(sample, most)
+        if distinct is not None:
+            return distinct
+        if otsu:
+            return self._from(_otsu_centres(sample))
+        if isinstance(k, str):
+            curve = self._curve()
+            return self._fresh(curve.best)._replace(curve=curve)
+        return self._fresh(k)
+
+    def seeded(self, seeds: list[Points]) -> Fit:
+        """The fit that the seeds start; or the seeds' own classes, where the fit drifts away from them."""
+        k = len(seeds) if isinstance(self.settings.k, str) else self.settings.k
+        if k < len(seeds):
+            raise ValueError(f"the seeds paint {len(seeds)} classes, so k cannot be {k}")
+        centres = np.array([seed.mean for seed in seeds])
+        rng = np.random.default_rng(self.settings.random_state)
+        centres = kmeans_plus_plus(self.points, max(len(seeds), min(k, self.points.n)), rng, centres)
+        spreads = hard_moments(self.points, centres).covariances()
+        spreads[: len(seeds)] = [hard_moments(seed, seed.mean[None]).covariances()[0] for seed in seeds]
+        start = self._started(centres, spreads)
+        if self.points.n < len(centres):
+            return start
+        fit = self._from(centres)
+        return fit if _agreement(fit, seeds) >= _agreement(start, seeds) - 0.02 else start
+
+    def _started(self, centres: np.ndarray, spreads: np.ndarray) -> Fit:
+        k, d = centres.shape
+        gaussians = round_gaussians(centres, np.trace(spreads.mean(axis=0)) / d + self.floor)
+        if self.settings.method == "gmm":
+            Covariances(self.settings.covariance, k, d).constrain(spreads, gaussians.weights)
+            gaussians = gaussians._replace(covariances=spreads + self.floor * np.eye(d))
+        return _fit(gaussians)
+
+    def _curve(self) -> KCurve:
+        ks = list(range(1, min(self.settings.max_k, self.points.n) + 1))
+        if self.settings.criterion == "auto":
+            return auto_curve(self.points, ks, self.floor, self.settings.random_state)
+        return k_curve(
+            self.points, ks, self.settings.criterion, self._best_mixture, self.settings.random_state
+        )
+
+    def _best_mixture(self, k: int) -> GaussianMixture:
+        return self._mixture(self._kmeans(k).cluster_centers_)
+
+    def _fresh(self, k: int) -> Fit:
+        kmeans = self._kmeans(k)
+        return (
+            self._of_centres(kmeans)
+            if self.settings.method == "kmeans"
+            else self._from(kmeans.cluster_centers_)
+        )
+
+    def _kmeans(self, k: int) -> KMeans:
+        settings = self.settings
+        kmeans = KMeans(k, n_init=settings.restarts, tol=_CENTRE_TOLERANCE, max_iter=settings.max_iter)
+        return kmeans.set_params(random_state=settings.random_state).fit_points(self.points)
+
+    def _from(self, centres: np.ndarray) -> Fit:
+        if self.settings.method == "gmm":
+            mixture = self._mixture(centres)
+            return _fit(mixture.gaussians_, mixture)
+        estimator = KMeans() if self.settings.method == "kmeans" else FuzzyCMeans(m=self.settings.fuzziness)
+        estimator.set_params(
+            n_clusters=len(centres), init=centres, tol=_CENTRE_TOLERANCE, max_iter=self.settings.max_iter
+        )
+        return self._of_centres(estimator.fit_points(self.points))
+
+    def _mixture(self, centres: np.ndarray) -> GaussianMixture:
+        return GaussianMixture(
+            len(centres),
+            covariance_type=self.settings.covariance,
+            reg_covar=self.floor,
+            means_init=centres,
+            max_iter=self.settings.max_iter,
+        ).fit_points(self.points)
+
+    def _of_centres(self, estimator: CentreEstimator) -> Fit:
+        variance = estimator.inertia_ / (self.points.total * self.points.d) + self.floor
+        return _fit(round_gaussians(estimator.cluster_centers_, variance), estimator)
+
+
+def _fit(gaussians: Gaussians, estimator: Estimator[Any] | None = None) -> Fit:
+    history, converged = (estimator.history_.tolist(), estimator.converged_) if estimator else ([], True)
+    return Fit(gaussians, np.zeros((len(gaussians.weights), 3)), history, converged)
+
+
+def _distinct(sample: Sample, most: int) -> Fit | None:
+    """One class for each colour, if there are at most `most`."""
+    features = sample.features.astype(float).round(3)
+    if len(np.unique(features[: 4 * most] @ np.sqrt(np.arange(2, 2 + features.shape[1]) + 0.1))) > most:
+        return None
+    colours = np.unique(features, axis=0)
+    if len(colours) > most:
+        return None
+    gaps = np.square(colours[:, None] - colours).sum(axis=2)
+    return _fit(round_gaussians(colours, gaps[gaps > 0].min(initial=100) / 100))
+
+
+def _otsu_centres(sample: Sample) -> np.ndarray:
+    """The mean features on each side of the brightness threshold that best separates the two."""
+    order = np.argsort(sample.colours @ _LUMA, kind="stable")
+    brightness, weights, features = (
+        sample.colours[order] @ _LUMA,
+        sample.weights[order],
+        sample.features[order],
+    )
+    below = np.cumsum(weights)[:-1]
+    excess = np.cumsum(weights * (brightness - np.average(brightness, weights=weights)))[:-1]
+    cut = 1 + int((excess**2 / (below * (weights.sum() - below))).argmax())
+    return np.array([np.average(features[side], 0, weights[side]) for side in (slice(cut), slice(cut, None))])
+
+
+def _agreement(fit: Fit, seeds: list[Points]) -> float:
+    """The share of a class's painted pixels that fall in that class, averaged over the classes."""
+    quadrics = fit.gaussians.quadrics()
+    hits = [
+        seed.weights[assign(seed, quadrics).best == label].sum() / seed.total
+        for label, seed in enumerate(seeds)
+    ]
+    return float(np.mean(hits))
