@@ -1,7 +1,11 @@
 """Opens a file or URL with FFmpeg, and says in plain words why it cannot."""
 
+import functools
 import os
+import tempfile
+import time
 from pathlib import Path
+from typing import IO
 
 import av
 
@@ -11,13 +15,16 @@ from bgsub.media.frames import MAX_FRAME_PIXELS, check_frame_size
 from bgsub.media.names import STANDARD_STREAM, is_url, shown_name
 
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
+# PyAV has FFmpeg invent the missing times of an AVI, which come out of order around B-frames.
+_OPTIONS = {**DECODER_OPTIONS, "fflags": "-genpts"}
 
+_NO_ANSWER = "no answer in time"
 # FFmpeg draws these kinds of text as video.
 _TEXT_CODECS = ("ansi", "bintext", "idf", "xbin")
-_FILE_OPTIONS = {**DECODER_OPTIONS, "pattern_type": "none"}  # or `%d` in a name would stand for a number
+_FILE_OPTIONS = {**_OPTIONS, "pattern_type": "none"}  # or `%d` in a name would stand for a number
 # A short look at a stream is enough, and a long one delays the first frame. UDP loses parts of frames.
 _URL_OPTIONS = {
-    **DECODER_OPTIONS,
+    **_OPTIONS,
     "analyzeduration": "200000",
     "fpsprobesize": "0",
     "rtsp_flags": "prefer_tcp",
@@ -27,18 +34,21 @@ _URL_OPTIONS = {
 def open_container(source: str | os.PathLike[str], timeout: float) -> av.container.InputContainer:
     """Open it, or raise an Error that holds no password."""
     name, location = shown_name(source), os.fspath(source)
+    began = time.monotonic()
     try:
         if is_url(source):
             return _open_url(location, timeout)
         if source == STANDARD_STREAM:
-            return av.open("pipe:0", "r", options=DECODER_OPTIONS)
+            return av.open("pipe:0", "r", options=_OPTIONS)
         with naming_errors(name, "read"):
             if Path(location).stat().st_size == 0 and Path(location).is_file():
                 raise Error(f"{name}: the file is empty")
         # The prefix keeps `cam:1.mp4` from being taken for a URL.
         return av.open(f"file:{location}", "r", options=_FILE_OPTIONS)
     except av.FFmpegError as error:
-        reason = cause(error)
+        # RTSP reports a time-out as bad data.
+        timed_out = is_url(source) and time.monotonic() - began >= timeout
+        reason = _NO_ANSWER if timed_out else cause(error)
     # Raised out here, so that FFmpeg's error, which quotes the URL, is not attached.
     raise Error(f"{name}: {reason}")
 
@@ -46,19 +56,31 @@ def open_container(source: str | os.PathLike[str], timeout: float) -> av.contain
 def _open_url(url: str, timeout: float) -> av.container.InputContainer:
     scheme, _, rest = url.partition(":")
     url = f"{scheme.lower()}:{rest}"
-    container = av.open(url, "r", options=_URL_OPTIONS, timeout=timeout)
-    if "mp4" in container.format.name and container.size:
-        # An MP4 is read out of order, which a server without range requests allows only through a cache.
-        container.close()
-        options = {**DECODER_OPTIONS, "read_ahead_limit": "-1"}
-        return av.open(f"cache:{url}", "r", options=options, timeout=timeout)
-    return container
+    connect = functools.partial(av.open, url, "r", options=_URL_OPTIONS, timeout=timeout)
+    container = connect()
+    if "mp4" not in container.format.name or not container.size:
+        return container
+    try:
+        with container:
+            next(container.demux(), None)
+    except av.InvalidDataError:
+        # The index is at the end, and the server cannot go back to the frames: it takes no range requests.
+        return av.open(_downloaded(connect(format="data")), "r", options=_OPTIONS)
+    return connect()
+
+
+def _downloaded(raw: av.container.InputContainer) -> IO[bytes]:
+    copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the container that reads it)
+    with raw:
+        copy.writelines(bytes(packet) for packet in raw.demux() if packet.size)
+    copy.seek(0)
+    return copy
 
 
 def cause(error: av.FFmpegError) -> str:
     """The cause of an error, without the URL."""
     if isinstance(error, av.ExitError):
-        return "no answer in time"
+        return _NO_ANSWER
     if isinstance(error, (av.InvalidDataError, av.EOFError)):
         return "not a video, or too damaged to open"
     return f"cannot read: {error.strerror}"

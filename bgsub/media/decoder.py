@@ -177,7 +177,7 @@ class VideoReader:
     def _decode(self) -> Generator[Decoded, None, None]:
         last_frame_at = time.monotonic()
         for packet in self._packets():
-            if packet.stream and packet.stream in (self._video, self._audio):
+            if packet.stream and packet.stream in (self._video, self._audio) and not self._is_stump(packet):
                 for item in self._frames_of(packet.stream, packet):
                     yield item
                     if isinstance(item, av.VideoFrame):
@@ -187,6 +187,11 @@ class VideoReader:
         for stream in filter(None, [self._video, self._audio]):
             yield from self._frames_of(stream, None)
         self._ended = True
+
+    def _is_stump(self, packet: av.Packet) -> bool:
+        """The cut-off last packet would fail while the decoder drains, and take the frames that it holds."""
+        last = packet.is_corrupt and (packet.pos or 0) + packet.size == self._container.size
+        return last and self._video.cctx.has_b_frames
 
     def _frames_of(self, stream: av.stream.Stream, packet: av.Packet | None) -> list[Decoded]:
         try:

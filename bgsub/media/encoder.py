@@ -14,9 +14,9 @@ from av.video.reformatter import VideoReformatter
 from bgsub.errors import Error
 from bgsub.media.formats import Encoding
 from bgsub.media.frames import Colours, Frame, Sound, SoundFormat, StreamInfo
-from bgsub.threads import usable_cores
 
-_MAX_THREADS = 8
+# Not the number of cores, since the bytes that encoders write depend on it.
+_THREADS = 4
 _MIN_TICKS_A_SECOND = 30_000
 _KEYFRAME_SECONDS = 4
 _FULL_RANGE = Colours(matrix=0, range=2, primaries=2, transfer=2)
@@ -80,7 +80,7 @@ class VideoEncoder:
         codec.gop_size = min(max(round(_KEYFRAME_SECONDS * info.rate), 1), 600)
         codec.sample_aspect_ratio = info.pixel_shape
         codec.thread_type = "SLICE" if info.live else "AUTO"
-        codec.thread_count = min(usable_cores(), _MAX_THREADS)
+        codec.thread_count = _THREADS
         if encoding.pixels != "gray":
             codec.colorspace = self._colours.matrix
         codec.color_range = self._colours.range

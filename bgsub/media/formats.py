@@ -60,20 +60,25 @@ _VP9_OPTIONS = {
 }
 _VP9 = Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9_OPTIONS)
 
+# Over twice as fast as FFV1.
+_LOSSLESS_H264 = Encoding(
+    "matroska", "libx264", "gray", None, {"preset": "ultrafast", "qp": "0"}, _H264.live_options
+)
+
 _ENCODINGS = {
     Content.PICTURE: {
         ".mp4": _H264,
         ".m4v": _H264,
         ".mov": dataclasses.replace(_H264, container="mov"),
-        ".mkv": dataclasses.replace(_H264, container="matroska"),
+        ".mkv": dataclasses.replace(_H264, container="matroska", sound_codec="flac"),
         ".webm": _VP9,
     },
     Content.ALPHA: {
         ".webm": dataclasses.replace(_VP9, pixels="yuva420p"),
         ".mov": Encoding("mov", "prores_aw", "yuva444p10le", "aac", {"profile": "4"}, even_size=True),
-        ".mkv": Encoding("matroska", "ffv1", "bgra", "aac", {}),
+        ".mkv": Encoding("matroska", "ffv1", "bgra", "flac", {}),
     },
-    Content.MASK: {".mkv": Encoding("matroska", "ffv1", "gray", None, {})},
+    Content.MASK: {".mkv": _LOSSLESS_H264},
 }
 
 

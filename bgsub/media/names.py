@@ -8,7 +8,8 @@ SourceName = int | str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
 
-# Up to the last @, since people paste passwords without escaping them. A typo in the slashes hides them too.
+_WELL_FORMED = re.compile(r"(?P<scheme>\w+://)([^/]*@)?(?P<host>[\w.-]+(:\d+)?)/[^@]*=")
+# Otherwise up to the last @, since people paste passwords unescaped, and mistype the slashes.
 _CREDENTIALS = re.compile(
     r"^(\s*[a-z][a-z\d+.-]+:?/+|\s*)[^/:]*:.*@|(?<=://)[^/]*@", re.IGNORECASE | re.DOTALL
 )
@@ -46,14 +47,16 @@ def shown_name(source: SourceName) -> str:
     name = os.fspath(source)
     if os.path.lexists(name):
         return name
+    if plain := _WELL_FORMED.match(name):
+        return _PARAMETERS.sub("", plain["scheme"] + name[plain.start("host") :])
     name = _CREDENTIALS.sub(lambda found: found[1] or "", name, count=1)
     return _PARAMETERS.sub("", name) if is_url(source) else name
 
 
 def template_path(source: SourceName) -> Path:
     """The path whose names fill `{stem}` and `{parent}`. For a URL, the parent is the host."""
-    if path := local_path(source):
-        return path
+    if local_path(source):
+        return Path(shown_name(source))
     if not is_url(source):
         return Path("live", re.sub(r"\W", "", shown_name(source)))
     host, *parts = [

@@ -1,7 +1,10 @@
 """Writes frames to a video file, to a folder of PNG files, or raw to standard output."""
 
+import collections
 import contextlib
+import itertools
 import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -14,6 +17,9 @@ from bgsub.media.formats import Content, encoding_for
 from bgsub.media.frames import Frame, StreamInfo
 from bgsub.media.images import encode_image
 from bgsub.media.names import STANDARD_STREAM
+from bgsub.threads import usable_cores
+
+_MAX_THREADS = 4
 
 
 class _Sink(Protocol):
@@ -88,16 +94,27 @@ class VideoWriter:
 
 
 class _FrameFolder:
+    """Compresses a few frames side by side, since PNG is slow."""
+
     def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name, self._count = folder, name, 0
+        self._folder, self._name, self._indices = folder, name, itertools.count()
+        self._threads = min(usable_cores(), _MAX_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="bgsub-png")
+        self._pending: collections.deque[Future[None]] = collections.deque()
 
     def write(self, image: np.ndarray, frame: Frame) -> None:
-        with naming_errors(self._name):
-            (self._folder / frame_name(self._count)).write_bytes(encode_image(image))
-        self._count += 1
+        self._pending.append(self._pool.submit(self._save, image, next(self._indices)))
+        if len(self._pending) > self._threads:
+            self._pending.popleft().result()
 
     def close(self) -> None:
-        pass
+        self._pool.shutdown()
+        for saving in self._pending:
+            saving.result()
+
+    def _save(self, image: np.ndarray, index: int) -> None:
+        with naming_errors(self._name):
+            (self._folder / frame_name(index)).write_bytes(encode_image(image))
 
 
 class _RawOutput:

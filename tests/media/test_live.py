@@ -1,0 +1,220 @@
+"""Cameras and streams: real servers on loopback, and a stand-in for OpenCV's capture."""
+
+import functools
+import http.server
+import itertools
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+import traceback
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from footage import BGSUB, FPS, loud_stretch, read_video, run, run_ok, scene, wait_for, write_video
+from servers import PASSWORD, MjpegServer, RtspServer, free_port
+
+import bgsub
+from bgsub.media.names import shown_name, template_path
+from bgsub.media.settings import SourceSettings
+from bgsub.media.source import Source
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["mjpeg", "rtsp"])
+def server(request, tmp_path):
+    server = MjpegServer() if request.param == "mjpeg" else RtspServer(tmp_path)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
+
+
+only_mjpeg = pytest.mark.parametrize("server", ["mjpeg"], indirect=True)
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+@posix
+def test_a_stall_and_a_restart_are_outlived(server, caplog, capfd):
+    times = []
+    with bgsub.process(server.url, timeout=1) as results:
+        reader = threading.Thread(target=lambda: times.extend(result.time for result in results))
+        reader.start()
+        wait_for(lambda: len(times) > 5)
+        for lose, restore in (server.stall, server.resume), (server.stop, server.start):
+            lose()
+            wait_for(lambda: not results.source.connected, 10)
+            count = len(times)
+            restore()
+            wait_for(lambda: len(times) > count + 5 and results.source.connected, 20)  # noqa: B023
+    reader.join(5)
+    assert not reader.is_alive()
+    assert np.diff(times).min() > 0 and np.diff(times).max() > 1
+    assert "connecting again" in caplog.text
+    assert PASSWORD not in caplog.text + "".join(capfd.readouterr())
+
+
+@only_mjpeg
+def test_a_slow_reader_gets_the_newest_frame(server):
+    with Source(server.url) as source:
+        for frame in itertools.islice(source, 5):
+            age = time.monotonic() - frame.decoded_at
+            time.sleep(0.2)
+    assert age < 0.19 and frame.time > 0.6 and source.dropped >= 8
+
+
+def test_a_recording_ends_with_its_duration_and_holds_no_password(server):
+    done = run_ok(server.url, "--overlay", "out/{parent}-{stem}.mp4", "--duration", 1)
+    (written,) = Path("out").iterdir()
+    times = read_video(written)[0]
+    assert len(times) > 5 and 0.7 < times[-1] < 1.05
+    assert PASSWORD.encode() not in done.output_bytes + written.name.encode() + written.read_bytes()
+    if isinstance(server, RtspServer):
+        assert np.diff(loud_stretch(written))[0] > 0.5
+
+
+@only_mjpeg
+def test_the_duration_also_ends_a_stream_that_is_lost(server):
+    results = bgsub.process(server.url, duration=0.5)
+    next(results)
+    server.stop()
+    assert len(list(results)) < 10
+
+
+@posix
+@only_mjpeg
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+def test_a_recording_survives_its_end(server, ending):
+    Path("o.partial.mp4").write_text("an earlier recording")
+    arguments = ["run", server.url, "--overlay", "o.mp4", "--mask", "m.mkv", "--save-model", "m.npz"]
+    with subprocess.Popen([*BGSUB, *arguments]) as child:
+        try:
+            wait_for(
+                lambda: (
+                    Path("o-2.partial.mp4").exists()
+                    and Path("o-2.partial.mp4").read_bytes().count(b"moof") > 1
+                )
+            )
+            child.send_signal(getattr(signal, ending))
+            status = child.wait(30)
+        finally:
+            child.kill()
+    names = ["o.mp4", "m.mkv"] if ending == "SIGINT" else ["o-2.partial.mp4", "m.partial.mkv"]
+    assert all(read_video(name)[0][-1] > 0.8 for name in names)
+    assert (status == 0) == Path("m.npz").exists() == Path("o.mp4").exists() == (ending == "SIGINT")
+    assert Path("o.partial.mp4").read_text() == "an earlier recording"
+
+
+@pytest.mark.parametrize("scheme", ["rtsp", "http"])
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_first_connection_that_fails_says_so(scheme, listening):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        port = mute.getsockname()[1] if listening else free_port()
+        url = f"{scheme}://admin:{PASSWORD}@127.0.0.1:{port}/door"
+        with pytest.raises(bgsub.Error, match="no answer" if listening else "refused") as failure:
+            bgsub.process(url, timeout=0.3)
+    assert PASSWORD not in "".join(traceback.format_exception(failure.value))
+
+
+@pytest.mark.parametrize("server", ["rtsp"], indirect=True)
+def test_a_wrong_password_gets_one_line(server):
+    done = run(server.url.replace(PASSWORD, "letmein"), "--mask", "m.mkv")
+    (line,) = done.stderr.splitlines()
+    assert done.exit_code == 1 and "401" in line and "letmein" not in line
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://admin:hunter2@camera.invalid/door",
+        "rtsp://admin:p@ss/#hunter2@camera.invalid/door",
+        "rtsp://hunter2@camera.invalid/door",
+        "rtsp:/admin:hunter2@camera.invalid/door",
+        "admin:hunter2@camera.invalid/door",
+        "http://camera.invalid/video.cgi?user=admin&pwd=hunter2",
+        "http://camera.invalid:80/video.cgi?user=admin&pwd=a@hunter2",
+        "rtsp://camera.invalid:554/user=admin_password=hunter2_channel=1.sdp",
+    ],
+)
+def test_no_name_holds_a_password(url):
+    assert "hunter2" not in shown_name(url) + str(template_path(url))
+    assert "camera.invalid" in shown_name(url)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_the_url_of_a_file_is_read_as_a_file(tmp_path, name):
+    noise = np.random.default_rng(0).integers(0, 256, (30, 240, 320, 3), np.uint8)
+    write_video(name, noise)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.serve_forever, args=(0.02,), daemon=True).start()
+        with Source(f"http://127.0.0.1:{files.server_port}/{name}") as source:
+            assert not source.info.live
+            time.sleep(0.1)
+            assert [frame.time for frame in source] == pytest.approx(np.arange(30) / FPS)
+        files.shutdown()
+
+
+def test_a_looped_file_plays_at_its_own_pace():
+    with Source(write_video("a.mp4", scene(5)), loop=True) as source:
+        began = time.monotonic()
+        times = [frame.time for frame in itertools.islice(source, 14)]
+        assert source.info.live and source.connected
+    assert time.monotonic() - began > 0.45
+    assert times[-1] == pytest.approx((13 + source.dropped) / FPS, abs=0.1)
+
+
+class StandInCamera:
+    """Behaves as `cv2.VideoCapture` does: it never raises, and a failed read gives (False, None)."""
+
+    def __init__(self, opens=True, delivers=True):
+        self.opens, self.delivers, self.released = opens, delivers, 0
+        self.properties = {cv2.CAP_PROP_FRAME_WIDTH: 160, cv2.CAP_PROP_FRAME_HEIGHT: 120}
+
+    def isOpened(self):
+        return self.opens
+
+    def set(self, name, value):
+        self.properties[name] = value
+
+    def get(self, name):
+        return self.properties.get(name, -1.0)
+
+    def read(self):
+        time.sleep(0.02)
+        shape = self.get(cv2.CAP_PROP_FRAME_HEIGHT), self.get(cv2.CAP_PROP_FRAME_WIDTH), 3
+        return (True, np.zeros(shape, np.uint8)) if self.delivers else (False, None)
+
+    def release(self):
+        self.released += 1
+
+
+def test_a_camera_takes_its_size_and_rate_and_may_be_unplugged(monkeypatch):
+    camera = StandInCamera()
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *arguments: camera)
+    with Source("0", SourceSettings(camera_size="64x48", camera_fps=15, timeout=0.2)) as source:
+        assert next(source).image.shape == (48, 64, 3) and source.info.rate == 15
+        for camera.delivers in False, True:
+            wait_for(lambda: source.connected == camera.delivers, 10)
+        assert next(source).time > 0.3
+        released = camera.released
+    assert camera.released == released + 1
+
+
+@pytest.mark.parametrize(
+    ("camera", "words"), [({"opens": False}, "missing"), ({"delivers": False}, "in use")]
+)
+def test_a_missing_or_busy_camera_gets_one_line(monkeypatch, camera, words):
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *arguments: StandInCamera(**camera))
+    done = run(3, "--mask", "m.mkv", "--timeout", 0.3)
+    (line,) = done.stderr.splitlines()
+    assert done.exit_code == 1 and "camera 3" in line and words in line
