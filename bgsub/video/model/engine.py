@@ -17,6 +17,8 @@ from bgsub.video.settings import ModelSettings
 CONTRAST = 20.0
 GUARD = 2.0
 WARM = 4.0
+BLUR = 10.0
+GHOST_TURN = 0.1
 TURN_TIME = 0.27
 LOST_SHARE = 0.1
 LOST_LIMIT = 0.6
@@ -66,11 +68,8 @@ class Engine:
             empty = np.zeros(self._shape, np.uint8)
             self._learn(empty, seconds, settings)
             return Verdict(empty, empty, empty, empty, (0, 0))
-        shift = (
-            shake.find_shift(self._planes, state.plate, state.probes, self._reach)
-            if settings.stabilize
-            else (0, 0)
-        )
+        dy, dx, self._misfit = shake.find_shift(self._planes, state.plate, state.probes) if settings.stabilize else (0, 0, 0.0)
+        shift = dy, dx
         if any(shift):
             self._extract(shifted(picture, *shift))
         intact = self._follow_light()
@@ -89,8 +88,11 @@ class Engine:
         )
         state.last = mask
         if not frozen:
-            if state.clocks[FRAMES] % max(1, round(0.13 / seconds)) == 0:
-                ghosts.find_ghosts(runs_of(settled), self._planes, state.plate, mask, settled, state.history)
+            if state.clocks[FRAMES] % max(1, round(GHOST_TURN / seconds)) == 0:
+                ghostly = np.zeros(self._shape, np.uint8)
+                if ghosts.find_ghosts(runs_of(settled), self._planes, state.plate, mask, settled, ghostly):
+                    learning.restart(self._planes, self._gain, ghostly, state.modes, state.plate, state.history)
+                    state.last = mask = cv2.subtract(mask, ghostly)
             side = 2 * round(GUARD) + 1
             covered = cv2.dilate(mask, np.ones((side, side), np.uint8))
             _blank_unseen(covered, shift, 255)
@@ -110,9 +112,7 @@ class Engine:
         )
         return np.ascontiguousarray(self.state.modes[:, 0, :3].transpose(0, 2, 1) * gain.transpose(1, 2, 0))
 
-    @property
-    def _reach(self) -> int:
-        return 14
+    
 
     def _extract(self, picture: np.ndarray) -> None:
         rows = as_rows(picture)
@@ -134,7 +134,7 @@ class Engine:
         scale = (1 + WARM / state.clocks[FRAMES]) / settings.sensitivity**2
         in_bands(
             lambda a, b: evidence.gather(
-                self._planes, self._gain, state.modes, state.plate, scale, found, a, b
+                self._planes, self._gain, state.modes, state.plate, scale, 1 + BLUR * self._misfit**2, found, a, b
             ),
             height,
             self._threads,
@@ -201,7 +201,7 @@ class Engine:
             self._threads,
         )
         if frames % 16 == 0:
-            shake.choose_probes(state.plate, self._reach, state.probes)
+            shake.choose_probes(state.plate,  state.probes)
         state.clocks[FRAMES] += 1
 
     def _follow_camera(self, shift: tuple[int, int], seconds: float) -> None:
@@ -211,7 +211,7 @@ class Engine:
         clocks[SHIFT_Y], clocks[SHIFT_X] = shift
         if clocks[SHIFTED_TIME] > 1:
             self.state.move(*shift)
-            shake.choose_probes(self.state.plate, self._reach, self.state.probes)
+            shake.choose_probes(self.state.plate,  self.state.probes)
 
 
 def _blank_unseen(image: np.ndarray, shift: tuple[int, int], value: int) -> None:

@@ -105,11 +105,11 @@ OTHER_MODE = 12.0
 
 
 @inline
-def _tolerances(expected: Features, variances: Variances, gains: Gains, scale: float) -> Variances:
+def _tolerances(expected: Features, variances: Variances, gains: Gains, scale: float, blur: float) -> Variances:
     """The variances, widened for what was not learned: shifts of part of a pixel, and errors of the gain."""
     level, _, edge = squares(expected)
     doubt = (gains[1] - 1) * GAIN_DOUBT
-    grey, chroma, gradient = floored(variances)
+    grey, chroma, gradient = floored((variances[0] * blur, variances[1] * blur, variances[2] * blur))
     return (
         (grey + level * (doubt * doubt + LUMA_SHARE**2) + edge * EDGE_LUMA) * scale,
         (chroma + level * (doubt * doubt * 0.1 + CHROMA_SHARE**2) + edge * EDGE_CHROMA) * scale,
@@ -153,8 +153,7 @@ def gather(
     gain: np.ndarray,
     modes: np.ndarray,
     plate: np.ndarray,
-    scale: float,
-    evidence: np.ndarray,
+    scale: float, blur: float, evidence: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
@@ -165,7 +164,7 @@ def gather(
             expected = _expected(sample, read_features(plate, y, x), gains)
             variances = read_plate_variances(plate, y, x)
             grey, chroma, gradient = squares(difference(sample, expected))
-            a, b, c = _tolerances(expected, variances, gains, scale)
+            a, b, c = _tolerances(expected, variances, gains, scale, blur)
             fine = broad = shade = spread(0)
             if any_of((grey > a * QUIET) | (chroma > b * QUIET) | (gradient > c * QUIET)):
                 count = load(plate, (BACKGROUND_MODES, y, x))
@@ -173,7 +172,7 @@ def gather(
                     expected, variances = _nearest_mode(
                         modes, y, x, count, sample, gains, expected, variances
                     )
-                    a, b, c = _tolerances(expected, variances, gains, scale)
+                    a, b, c = _tolerances(expected, variances, gains, scale, blur)
                 fine, broad, shade = _weigh(sample, expected, (a, b, c))
             store(evidence, (FINE, y, x), fine)
             store(evidence, (BROAD, y, x), broad + BROAD_ZERO)

@@ -12,6 +12,7 @@ from bgsub.video.model.mixture import read_plate_variances
 MOTION_FLOOR = 150.0
 SETTLE_TIME = 0.2
 GHOST_BIAS = 0.0
+LIGHT_BIAS = 0.1
 EDGE_FLOOR = 20.0
 MIN_VOTES = 6.0
 SAME_TEXTURE = 0.7
@@ -64,9 +65,7 @@ def find_ghosts(
     planes: np.ndarray,
     plate: np.ndarray,
     mask: np.ndarray,
-    settled: np.ndarray,
-    history: np.ndarray,
-) -> int:
+    settled: np.ndarray, ghostly: np.ndarray) -> int:
     height, width = mask.shape
     sums = np.zeros((len(runs), 6), np.float32)
     for run in range(len(runs)):
@@ -98,10 +97,10 @@ def find_ghosts(
         if not runs[run, VALUE] or votes < max(MIN_VOTES, OPEN_SHARE * sums[region, 5]):
             continue
         light = sums[region, 2] > SAME_TEXTURE * np.sqrt(sums[region, 3] * sums[region, 4])
-        if light or sums[region, 0] < GHOST_BIAS * votes - GHOST_DOUBT * np.sqrt(votes):
+        if sums[region, 0] < (LIGHT_BIAS if light else GHOST_BIAS) * votes - GHOST_DOUBT * np.sqrt(votes):
             found += 1
             for x in range(runs[run, START], runs[run, STOP]):
-                history[runs[run, ROW], SAMPLES, x] = 0
+                ghostly[runs[run, ROW], x] = 255
     return found
 
 

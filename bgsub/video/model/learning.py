@@ -77,3 +77,16 @@ def learn(
             store(history, (y, SAMPLES, x), samples + where(guarded, 0, 1))
             store(history, (y, COVERED_TIME, x), covered_time)
             store(history, (y, STILL_TIME, x), where(stale, 0, load(history, (y, STILL_TIME, x))))
+
+
+@kernel
+def restart(planes: np.ndarray, gain: np.ndarray, chosen: np.ndarray, modes: np.ndarray, plate: np.ndarray, history: np.ndarray) -> None:
+    """Forget the chosen pixels' mixtures, and start each from what the frame shows."""
+    for y in range(chosen.shape[0]):
+        for x in range(0, chosen.shape[1], LANES):
+            here = load(chosen, (y, x)) > 0
+            if any_of(here):
+                blue, green, red = read_gains(gain, y, x)
+                em_step(modes, y, x, lit(read_features(planes, y, x), (1 / blue, 1 / green, 1 / red)), where(here, 1, 0))
+                refresh_plate(modes, plate, y, x)
+                store(history, (y, SAMPLES, x), where(here, TRUSTED_SAMPLES, load(history, (y, SAMPLES, x))))
