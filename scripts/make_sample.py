@@ -137,8 +137,7 @@ def frames(seed: int = SEED) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def write_video(path: Path) -> None:
     with av.open(str(path), "w", options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", FPS, options={"crf": "20"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        stream = container.add_stream("libx264", FPS, {"crf": "20"}, width=WIDTH, height=HEIGHT)
         for frame, _ in frames():
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
         container.mux(stream.encode())

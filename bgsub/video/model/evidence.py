@@ -1,11 +1,11 @@
-"""Evidence for foreground: each pixel's own, and then pooled with its neighbours'."""
+"""Each pixel's evidence for foreground, in log-odds, against the background modes of its mixture."""
 
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, smaller, spread, store, where
-from bgsub.video.model.features import Features, difference, luma, read_features, squares
-from bgsub.video.model.lighting import CLIPPED, Gains, lit, read_gains
+from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, ramp, smaller, store, where
+from bgsub.video.model.features import ACROSS, DOWN, Features, difference, luma, read_features, squares
+from bgsub.video.model.lighting import BAND_ROWS, CLIPPED, Gains, lit, read_gains
 from bgsub.video.model.mixture import (
     BACKGROUND_MODES,
     Variances,
@@ -15,41 +15,44 @@ from bgsub.video.model.mixture import (
     read_plate_variances,
 )
 
-# The planes of `evidence`.
-FINE, BROAD, SHADE = range(3)
+# The byte planes of `fine`: evidence for the pixel itself, for its 3x3 neighbours, and of shadow.
+OWN, NEAR, SHADE = range(3)
+FINE_STEP = 1 / 16
 
-QUIET = 2.0
+# The planes of `wide`, summed over bands of rows: evidence, and the structure tensor of new edges.
+WIDE, TRACE, SKEW, TWIST = range(4)
+
+QUIET = 4.0
+OTHER_MODE = 12.0
+
 LUMA_SHARE = 0.02
+CHROMA_SHARE = 0.01
 GAIN_DOUBT = 0.2
 EDGE_LUMA = 0.03
 EDGE_CHROMA = 0.01
 EDGE_GRADIENT = 0.05
-CHROMA_SHARE = 0.01
-SHADE_CHROMA = 0.05
+SHADE_CHROMA = 0.003
+DARKEST_SHADOW = 0.4
+BRIGHT_SURE = 0.5
+AGREE_FLOOR = 20.0
+TEXTURE_HALF = 60.0
 
-LUMA_HALF = 8.0
-CHROMA_HALF = 8.0
-GRADIENT_HALF = 8.0
-SHADOW_DARKEST = 0.25
-SHADOW_DARK = 0.45
-SHADOW_DISCOUNT = 0.6
-AGREE_FLOOR = 30.0
+OWN_LUMA = 1.1
+OWN_CHROMA = 2.3
+OWN_SURE = 2.8
+NEAR_CHANGE = 3.4
+NEAR_GRADIENT = 1.3
+WIDE_CHANGE = 2.0
+WIDE_BRIGHT = 2.5
+WIDE_TEXTURE = 9.1
+WIDE_AGREE = 16.4
 
-FINE_LUMA = 90.0
-FINE_CHROMA = 60.0
-FINE_GRADIENT = 10.0
-FINE_AGREE = 0.5
-BROAD_LUMA = 40.0
-BROAD_CHROMA = 60.0
-BROAD_GRADIENT = 80.0
-BROAD_AGREE = 60.0
-BROAD_ZERO = 64
-
-OWN_SHARE = 0.3
-THRESHOLD = 75.0
-LAST_MASK = 10.0
-UNREST_WEIGHT = 1.5
-REACH = 4
+H_LUMA = 6.0
+H_CHROMA = 24.0
+H_SURE = 60.0
+H_CHANGE = 3.0
+H_GRADIENT = 8.0
+H_ALL = 12.0
 
 
 @inline
@@ -101,50 +104,71 @@ def _nearest_mode(
     return best, spreads
 
 
-OTHER_MODE = 12.0
-
-
 @inline
-def _tolerances(expected: Features, variances: Variances, gains: Gains, scale: float, blur: float) -> Variances:
-    """The variances, widened for what was not learned: shifts of part of a pixel, and errors of the gain."""
+def _precisions(expected: Features, variances: Variances, gains: Gains, sharpness: float) -> Variances:
+    """One over the variances, widened for what was not learned: sub-pixel shifts, and errors of the gain."""
     level, _, edge = squares(expected)
-    doubt = (gains[1] - 1) * GAIN_DOUBT
-    grey, chroma, gradient = floored((variances[0] * blur, variances[1] * blur, variances[2] * blur))
-    return (
-        (grey + level * (doubt * doubt + LUMA_SHARE**2) + edge * EDGE_LUMA) * scale,
-        (chroma + level * (doubt * doubt * 0.1 + CHROMA_SHARE**2) + edge * EDGE_CHROMA) * scale,
-        (gradient + edge * EDGE_GRADIENT) * scale,
-    )
+    doubt = (gains[1] - 1) * (gains[1] - 1) * GAIN_DOUBT**2
+    a, b, c = floored(variances)
+    a += level * (doubt + LUMA_SHARE**2) + edge * EDGE_LUMA
+    b += level * (doubt * 0.1 + CHROMA_SHARE**2) + edge * EDGE_CHROMA
+    c += edge * EDGE_GRADIENT
+    common = sharpness / (a * b * c)
+    return b * c * common, a * c * common, a * b * common
 
 
 @inline
-def _surprise(square: Lanes, variance: Lanes, half: float) -> Lanes:
+def _surprise(distance: Lanes, half: float) -> Lanes:
     """From 0 within the noise towards 1, so that no one pixel or feature outvotes the others."""
-    excess = larger(square - variance * QUIET, 0)
-    return excess / (excess + variance * half)
+    excess = larger(distance - QUIET / 2, 0)
+    return excess / (excess + half)
 
 
 @inline
-def _weigh(sample: Features, expected: Features, tolerances: Variances) -> tuple[Lanes, Lanes, Lanes]:
-    """Light and shadow scale all features alike, so chroma and texture are compared after that scaling."""
-    level, before = luma(sample[0], sample[1], sample[2]), luma(expected[0], expected[1], expected[2])
-    ratio = (level + 4) / (before + 4)
-    bounded = clamp(ratio, SHADOW_DARKEST, 2)
-    shaded = lit(expected, (bounded, bounded, bounded))
-    _, chroma, gradient = squares(difference(sample, shaded))
-    change = (level - before) * (level - before)
-    grey = _surprise(change, tolerances[0], LUMA_HALF)
-    chroma = _surprise(chroma, tolerances[1] + change * SHADE_CHROMA**2, CHROMA_HALF)
-    texture = _surprise(gradient, tolerances[2], GRADIENT_HALF)
+def _add(wide: np.ndarray, plane: int, y: int, x: int, value: Lanes) -> None:
+    store(wide, (plane, y // BAND_ROWS, x), load(wide, (plane, y // BAND_ROWS, x)) + value)
 
-    edges = squares(sample)[2] + squares(shaded)[2]
-    agreement = grey * larger(edges - 2 * gradient, 0) / (edges + AGREE_FLOOR)
-    shade = where(ratio < 1, clamp((ratio - SHADOW_DARKEST) * (1 / (SHADOW_DARK - SHADOW_DARKEST)), 0, 1), 0)
-    shade = grey * shade * (1 - chroma) * (1 - texture)
-    grey -= shade * SHADOW_DISCOUNT
-    fine = (grey - agreement * FINE_AGREE) * FINE_LUMA + chroma * FINE_CHROMA + texture * FINE_GRADIENT
-    broad = grey * BROAD_LUMA + chroma * BROAD_CHROMA + texture * BROAD_GRADIENT - agreement * BROAD_AGREE
-    return fine, broad, shade
+
+@inline
+def _weigh(
+    sample: Features,
+    expected: Features,
+    precisions: Variances,
+    fine: np.ndarray,
+    wide: np.ndarray,
+    y: int,
+    x: int,
+) -> None:
+    """Light and shadow scale all features alike, so chroma and texture are compared after that scaling."""
+    ratio = (luma(sample[0], sample[1], sample[2]) + 4) / (luma(expected[0], expected[1], expected[2]) + 4)
+    bounded = clamp(ratio, 0.25, 2)
+    shaded = lit(expected, (bounded, bounded, bounded))
+    residual = difference(sample, shaded)
+    step, tint, _ = squares(difference(sample, expected))
+    _, hue, redrawn = squares(residual)
+    grey, gradient = step * precisions[0], redrawn * precisions[2]
+    hue = hue * precisions[1] / (1 + step * precisions[1] * SHADE_CHROMA)
+
+    excess = larger(grey + hue + gradient - QUIET, 0)
+    changed, lighter = excess / (excess + H_CHANGE), _surprise(grey, H_LUMA)
+    no_shadow = where(ratio > 1, BRIGHT_SURE, clamp((DARKEST_SHADOW - ratio) * (1 / 0.15), 0, 1))
+    sure, edged = _surprise(hue + grey * no_shadow - QUIET, H_SURE), _surprise(gradient, H_GRADIENT)
+    own = lighter * OWN_LUMA + _surprise(tint * precisions[1], H_CHROMA) * OWN_CHROMA + sure * OWN_SURE
+    store(fine, (OWN, y, x), own * (1 / FINE_STEP))
+    store(fine, (NEAR, y, x), (changed * NEAR_CHANGE + edged * NEAR_GRADIENT) * (1 / FINE_STEP))
+    store(fine, (SHADE, y, x), where(ratio < 1, lighter * (1 - sure) * 255, 0))
+
+    edges, texture = squares(sample)[2] + squares(shaded)[2], squares(expected)[2]
+    agreement = larger(edges - redrawn, 0) / (edges + AGREE_FLOOR)
+    covered = texture / (texture + TEXTURE_HALF) * WIDE_TEXTURE - agreement * agreement * WIDE_AGREE
+    brighter = lighter * clamp((ratio - 1.1) * 2, 0, 1)
+    _add(
+        wide, WIDE, y, x, changed * covered + excess / (excess + H_ALL) * WIDE_CHANGE + brighter * WIDE_BRIGHT
+    )
+    across, down, weight = residual[ACROSS], residual[DOWN], edged / (redrawn + 0.001)
+    _add(wide, TRACE, y, x, edged)
+    _add(wide, SKEW, y, x, (across * across - down * down) * weight)
+    _add(wide, TWIST, y, x, across * down * weight * 2)
 
 
 @kernel
@@ -153,76 +177,38 @@ def gather(
     gain: np.ndarray,
     modes: np.ndarray,
     plate: np.ndarray,
-    scale: float, blur: float, evidence: np.ndarray,
+    shift: tuple[int, int],
+    sharpness: float,
+    fine: np.ndarray,
+    wide: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    """Fill rows `start` to `stop` of `evidence`. `scale` multiplies every variance."""
-    for y in range(start, stop):
-        for x in range(0, planes.shape[2], LANES):
+    """Fill bands `start` to `stop` of the evidence. `sharpness` divides every variance.
+
+    There is none where the frame, moved by `shift`, does not reach.
+    """
+    height, width = planes.shape[1:]
+    for y in range(start * BAND_ROWS, min(stop * BAND_ROWS, height)):
+        for x in range(0, width, LANES):
+            if y % BAND_ROWS == 0:
+                for plane in range(4):
+                    store(wide, (plane, y // BAND_ROWS, x), 0)
+            column = ramp() + (x + shift[1])
+            seen = where(
+                (column >= 0) & (column < width), sharpness if 0 <= y + shift[0] < height else 0.0, 0
+            )
             sample, gains = read_features(planes, y, x), read_gains(gain, y, x)
             expected = _expected(sample, read_features(plate, y, x), gains)
             variances = read_plate_variances(plate, y, x)
             grey, chroma, gradient = squares(difference(sample, expected))
-            a, b, c = _tolerances(expected, variances, gains, scale, blur)
-            fine = broad = shade = spread(0)
-            if any_of((grey > a * QUIET) | (chroma > b * QUIET) | (gradient > c * QUIET)):
-                count = load(plate, (BACKGROUND_MODES, y, x))
-                if any_of(count > 1):
-                    expected, variances = _nearest_mode(
-                        modes, y, x, count, sample, gains, expected, variances
-                    )
-                    a, b, c = _tolerances(expected, variances, gains, scale, blur)
-                fine, broad, shade = _weigh(sample, expected, (a, b, c))
-            store(evidence, (FINE, y, x), fine)
-            store(evidence, (BROAD, y, x), broad + BROAD_ZERO)
-            store(evidence, (SHADE, y, x), shade * 255)
-
-
-@kernel
-def pool(
-    evidence: np.ndarray,
-    unrest: np.ndarray,
-    last: np.ndarray,
-    score: np.ndarray,
-    labels: np.ndarray,
-    stir: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    height, width = score.shape
-    sums = np.zeros((2, width + 2 * REACH), np.float32)
-    for y in range(start - REACH - 1, start + REACH):
-        for x in range(0, width, LANES):
-            entering = load(evidence, (BROAD, min(max(y, 0), height - 1), x))
-            store(sums, (BROAD, x + REACH), load(sums, (BROAD, x + REACH)) + entering)
-    for y in range(start, stop):
-        above, below = max(y - 1, 0), min(y + 1, height - 1)
-        for x in range(0, width, LANES):
-            entering = load(evidence, (BROAD, min(y + REACH, height - 1), x))
-            leaving = load(evidence, (BROAD, max(y - REACH - 1, 0), x))
-            store(sums, (BROAD, x + REACH), load(sums, (BROAD, x + REACH)) + entering - leaving)
-            column = load(evidence, (FINE, above, x)) + load(evidence, (FINE, below, x))
-            store(sums, (FINE, x + REACH), column + load(evidence, (FINE, y, x)))
-        for plane in range(2):
-            for x in range(REACH):
-                sums[plane, x], sums[plane, width + REACH + x] = (
-                    sums[plane, REACH],
-                    sums[plane, width + REACH - 1],
-                )
-        for x in range(0, width, LANES):
-            broad = spread(0)
-            for step in range(2 * REACH + 1):
-                broad += load(sums, (BROAD, x + step))
-            broad = broad * (1 / (2 * REACH + 1) ** 2) - BROAD_ZERO
-            near = (
-                load(sums, (FINE, x + REACH - 1))
-                + load(sums, (FINE, x + REACH))
-                + load(sums, (FINE, x + REACH + 1))
-            )
-            fine = near * ((1 - OWN_SHARE) / 9) + load(evidence, (FINE, y, x)) * OWN_SHARE
-            prior = load(last, (y, x)) * (LAST_MASK / 255) - load(unrest, (y, x)) * UNREST_WEIGHT
-            odds = fine + broad + prior - THRESHOLD
-            store(score, (y, x), odds + 127.5)
-            store(labels, (y, x), where(odds >= 0, 1, 0))
-            store(stir, (y, x), broad + fine)
+            precisions = _precisions(expected, variances, gains, seen)
+            if not any_of(grey * precisions[0] + chroma * precisions[1] + gradient * precisions[2] > QUIET):
+                for plane in range(3):
+                    store(fine, (plane, y, x), 0)
+                continue
+            count = load(plate, (BACKGROUND_MODES, y, x))
+            if any_of(count > 1):
+                expected, variances = _nearest_mode(modes, y, x, count, sample, gains, expected, variances)
+                precisions = _precisions(expected, variances, gains, seen)
+            _weigh(sample, expected, precisions, fine, wide, y, x)

@@ -1,22 +1,33 @@
-"""How fast each pixel learns, and from what: the mask steers the mixture's EM."""
+"""When each pixel learns, and how fast: the mask steers the mixture's EM."""
 
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, any_of, larger, load, smaller, store, where
-from bgsub.video.model.features import read_features
+from bgsub.lanes import LANES, any_of, larger, load, store, where
+from bgsub.video.model.features import FEATURES, read_features
 from bgsub.video.model.lighting import Gains, lit, read_gains
 from bgsub.video.model.mixture import WEIGHT, em_step, read_mode, refresh_plate
 
 # The fields of `history`, float32 `(height, field, width)`.
-SAMPLES, STILL_TIME, COVERED_TIME, UNREST = range(4)
-HISTORY_FIELDS = 4
+SAMPLES, STILL_TIME, COVERED_TIME = range(3)
+HISTORY_FIELDS = 3
 
+# A pixel that has seen fewer samples knows too little for its own mask to be believed.
 TRUSTED_SAMPLES = 4.0
-UNREST_TIME = 3.0
-COVERED_RATE = 0.003
-COVERED_UNREST = 0.0
-UNREST_RELEASE = 0.0
+
+# Shadows are background, but learning them at full speed would blunt the model.
+SHADE_GUARD = 3.0
+
+_TURN_SECONDS = 0.27
+
+
+def rows_due(frames: int, seconds: float, height: int, coarseness: int) -> np.ndarray:
+    """The rows that learn from this frame. Each has a turn about four times a second, more often at first."""
+    young = 1 if frames < TRUSTED_SAMPLES else 2 if frames < 12 else 4 if frames < 32 else 8
+    # A model finer than usual is bound by memory traffic, so its rows wait longer.
+    patience = min(coarseness, 3) if frames >= TRUSTED_SAMPLES else 1
+    period = max(1, min(young, round(_TURN_SECONDS / seconds))) * patience
+    return np.arange(frames % period, height, period)
 
 
 @inline
@@ -25,7 +36,7 @@ def _relight(modes: np.ndarray, y: int, x: int, gains: Gains) -> None:
         if not any_of(load(modes, (y, mode, WEIGHT, x)) > 0):
             break
         means = lit(read_mode(modes, y, mode, x)[0], gains)
-        for feature in range(len(means)):
+        for feature in range(FEATURES):
             store(modes, (y, mode, feature, x), means[feature])
 
 
@@ -34,59 +45,43 @@ def learn(
     planes: np.ndarray,
     gain: np.ndarray,
     covered: np.ndarray,
-    stir: np.ndarray,
+    shade: np.ndarray,
     modes: np.ndarray,
     plate: np.ndarray,
     history: np.ndarray,
-    unrest: np.ndarray,
+    buried: np.ndarray,
+    waited: np.ndarray,
     rows: np.ndarray,
-    elapsed: np.ndarray,
     learning_time: float,
     hold: float,
 ) -> None:
-    """Update `rows` of the model, each of which has waited `elapsed` seconds for its turn."""
-    for turn in range(len(rows)):
-        y, seconds = rows[turn], elapsed[turn]
+    """Update `rows` of the model, for the seconds that each has `waited`.
+
+    A `covered` pixel learns only the light. One that has been still for `hold` starts afresh from the frame.
+    """
+    for y in rows:
+        seconds, waited[y] = waited[y], 0
         steady = seconds / (seconds + learning_time)
         for x in range(0, planes.shape[2], LANES):
-            hidden = load(covered, (y, x)) > 0
-            stale = load(history, (y, STILL_TIME, x)) > hold
+            hidden, still_time = load(covered, (y, x)) > 0, load(history, (y, STILL_TIME, x))
+            stale = still_time > hold
             samples = where(stale, 0, load(history, (y, SAMPLES, x)))
-            covered_time = larger(
-                load(history, (y, COVERED_TIME, x)) + where(hidden, seconds, -4 * seconds), 0
-            )
-            covered_time = where(stale, 0, covered_time)
-            guarded = hidden & (samples >= TRUSTED_SAMPLES) & (covered_time <= 2 * hold + 1)
-            level = load(history, (y, UNREST, x))
-            rate = larger(1 / (samples + 1), steady)
-            rate = where(guarded, steady * smaller(level * UNREST_RELEASE, 1), rate)
+            # What is always covered but never still, like a fan that was switched on, is learned in the end.
+            covered_time = load(history, (y, COVERED_TIME, x)) + where(hidden, seconds, -4 * seconds)
+            covered_time = where(stale, 0, larger(covered_time, 0))
+            trusted = samples >= TRUSTED_SAMPLES
+            guarded = hidden & trusted & (covered_time <= 2 * hold + 1)
+            caution = where(trusted, 1 + load(shade, (y, x)) * (SHADE_GUARD / 255), 1)
+            rate = where(guarded, 0, larger(1 / (samples + 1), steady) / caution)
 
             blue, green, red = read_gains(gain, y, x)
-            towards = (blue - 1) * steady + 1, (green - 1) * steady + 1, (red - 1) * steady + 1
-            _relight(modes, y, x, towards)
-            undo = towards[0] / blue, towards[1] / green, towards[2] / red
-            em_step(modes, y, x, lit(read_features(planes, y, x), undo), rate)
+            step = (blue - 1) * steady + 1, (green - 1) * steady + 1, (red - 1) * steady + 1
+            _relight(modes, y, x, step)
+            sample = lit(read_features(planes, y, x), (step[0] / blue, step[1] / green, step[2] / red))
+            em_step(modes, y, x, sample, rate)
             refresh_plate(modes, plate, y, x)
 
-            pace = larger(1 / (samples + 4), seconds / (seconds + UNREST_TIME)) * where(
-                hidden, COVERED_UNREST, 1
-            )
-            level = larger(level + (load(stir, (y, x)) - level) * pace, 0.01)
-            store(history, (y, UNREST, x), level)
-            store(unrest, (y, x), level)
             store(history, (y, SAMPLES, x), samples + where(guarded, 0, 1))
             store(history, (y, COVERED_TIME, x), covered_time)
-            store(history, (y, STILL_TIME, x), where(stale, 0, load(history, (y, STILL_TIME, x))))
-
-
-@kernel
-def restart(planes: np.ndarray, gain: np.ndarray, chosen: np.ndarray, modes: np.ndarray, plate: np.ndarray, history: np.ndarray) -> None:
-    """Forget the chosen pixels' mixtures, and start each from what the frame shows."""
-    for y in range(chosen.shape[0]):
-        for x in range(0, chosen.shape[1], LANES):
-            here = load(chosen, (y, x)) > 0
-            if any_of(here):
-                blue, green, red = read_gains(gain, y, x)
-                em_step(modes, y, x, lit(read_features(planes, y, x), (1 / blue, 1 / green, 1 / red)), where(here, 1, 0))
-                refresh_plate(modes, plate, y, x)
-                store(history, (y, SAMPLES, x), where(here, TRUSTED_SAMPLES, load(history, (y, SAMPLES, x))))
+            store(history, (y, STILL_TIME, x), where(stale, 0, still_time))
+            store(buried, (y, x), where(stale, 0, load(buried, (y, x))))

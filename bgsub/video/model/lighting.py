@@ -12,7 +12,7 @@ CELL_FIELDS = 7
 
 # The gain map is uint16, with one row for every four of the picture.
 GAIN_STEP = 1 / 4096
-GAIN_ROWS = 4
+BAND_ROWS = 4
 
 CLIPPED = 250.0
 DARK_LEVEL = 4.0
@@ -29,7 +29,7 @@ Gains = tuple[Lanes, Lanes, Lanes]
 
 @inline
 def read_gains(gain: np.ndarray, y: int, x: int) -> Gains:
-    row = y // GAIN_ROWS
+    row = y // BAND_ROWS
     return (
         load(gain, (0, row, x)) * GAIN_STEP,
         load(gain, (1, row, x)) * GAIN_STEP,
@@ -179,7 +179,7 @@ def interpolate(grid: np.ndarray, size: int, gain: np.ndarray) -> None:
                 fall = centre - grid[row, max(column - 1, 0), channel]
                 store(line, (row, x), (where(offset > 0, rise, fall) * offset + centre) * (1 / GAIN_STEP))
         for y in range(gain.shape[1]):
-            position = max((y + 0.5) * GAIN_ROWS / size - 0.5, 0.0)
+            position = max((y + 0.5) * BAND_ROWS / size - 0.5, 0.0)
             upper = min(int(position), rows - 1)
             lower = min(upper + 1, rows - 1)
             for x in range(0, gain.shape[2], LANES):

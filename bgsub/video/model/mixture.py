@@ -26,13 +26,14 @@ BACKGROUND_MODES = WEIGHT
 DEVIATION_STEP = 0.25
 
 # Added to the learned variances: what compression and rounding hide in a clean picture.
-LUMA_FLOOR = 9.0
-CHROMA_FLOOR = 9.0
-GRADIENT_FLOOR = 12.0
+LUMA_FLOOR = 2.0
+CHROMA_FLOOR = 2.0
+GRADIENT_FLOOR = 2.0
 
 NEW_VARIANCE = 30.0
-MATCH_DISTANCE = 16.0
-BACKGROUND_WEIGHT = 0.12
+
+MATCH_DISTANCE = 20.0
+BACKGROUND_WEIGHT = 0.2
 PRUNED_WEIGHT = 0.002
 
 Variances = tuple[Lanes, Lanes, Lanes]

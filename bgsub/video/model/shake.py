@@ -61,13 +61,13 @@ def _misfit(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray, count: in
 
 
 @kernel
-def find_shift(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray) -> tuple[int, int, float]:
-    """Where the plate's origin lies in the frame, as (dy, dx), and the misfit that a shift leaves."""
+def find_shift(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray) -> tuple[int, int]:
+    """Where the plate's origin lies in the frame, as (dy, dx)."""
     count = np.int64(0)
     while count < len(probes) and probes[count, 2]:
         count += 1
     if count < _MIN_PROBES:
-        return 0, 0, 0.0
+        return 0, 0
     best_y = best_x = np.int64(0)
     lowest = resting = _misfit(planes, plate, probes, count, best_y, best_x)
     step, span = 1, 1
@@ -85,5 +85,5 @@ def find_shift(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray) -> tup
             break
         step, span = (step + 1) // 2, 1
     if lowest > _NEEDED_GAIN * resting or lowest == resting:
-        return 0, 0, 0.0
-    return best_y, best_x, lowest
+        return 0, 0
+    return best_y, best_x

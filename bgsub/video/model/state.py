@@ -27,7 +27,7 @@ def layout(height: int, width: int, modes: int) -> dict[str, tuple[tuple[int, ..
         "modes": ((height, modes, mixture.FIELDS, width), np.float32),
         "plate": ((mixture.FIELDS, height, width), np.uint8),
         "history": ((height, learning.HISTORY_FIELDS, width), np.float32),
-        "unrest": ((height, width), np.uint8),
+        "buried": ((height, width), np.uint8),
         "anchor": ((3, height, width), np.uint8),
         "last": ((height, width), np.uint8),
         "light": ((-(-height // cell), -(-width // cell), 3), np.float32),
@@ -42,7 +42,7 @@ class State:
     modes: np.ndarray  # every pixel's mixture
     plate: np.ndarray  # its heaviest mode, in bytes
     history: np.ndarray  # each pixel's counts and timers
-    unrest: np.ndarray  # the evidence that each pixel shows with no object on it
+    buried: np.ndarray  # where the plate is known to show an object that is still there
     anchor: np.ndarray  # the colour that each foreground pixel had when it last changed
     last: np.ndarray  # the last mask
     light: np.ndarray  # the gains of each cell
@@ -83,7 +83,7 @@ class State:
             ("history", 0),
             ("plate", 1),
             ("anchor", 1),
-            ("unrest", 0),
+            ("buried", 0),
             ("last", 0),
         ):
             setattr(

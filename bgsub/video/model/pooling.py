@@ -1,0 +1,101 @@
+"""Pools the evidence of neighbours into one score for each pixel."""
+
+import numpy as np
+
+from bgsub.jit import inline, kernel
+from bgsub.lanes import LANES, Lanes, load, root, spread, store, where
+from bgsub.video.model.evidence import FINE_STEP, NEAR, OWN, SKEW, TRACE, TWIST, WIDE
+from bgsub.video.model.lighting import BAND_ROWS
+
+# A score is a byte: the log-odds of foreground in these steps, around EVEN.
+SCORE_STEP = 1 / 12
+EVEN = 127.5
+
+PRIOR = 8.6
+WIDE_CORNERS = 6.2
+LAST_MASK = 0.3
+
+
+_REACH = 7
+
+
+@inline
+def _repeat_ends(lines: np.ndarray, line: int, margin: int) -> None:
+    end = lines.shape[1] - 1
+    for x in range(margin):
+        lines[line, x], lines[line, end - x] = lines[line, margin], lines[line, end - margin]
+
+
+@inline
+def _window(lines: np.ndarray, line: int, x: int) -> Lanes:
+    """The sum of fifteen columns, from sums of three."""
+    window = spread(0)
+    for step in range(0, 2 * _REACH, 3):
+        window += load(lines, (line, x + step))
+    return window
+
+
+@kernel
+def pool_wide(wide: np.ndarray, pooled: np.ndarray, start: int, stop: int) -> None:
+    """The mean evidence in a window of 15x16 pixels, for each band of rows."""
+    bands, width = pooled.shape
+    columns = np.empty((4, width + 2 * _REACH), np.float32)
+    triples = np.empty((4, width + LANES), np.float32)
+    for band in range(start, stop):
+        for plane in range(4):
+            for x in range(0, width, LANES):
+                column = load(wide, (plane, max(band - 2, 0), x)) + load(
+                    wide, (plane, min(band + 2, bands - 1), x)
+                )
+                column = column * 0.5 + load(wide, (plane, band, x))
+                column += load(wide, (plane, max(band - 1, 0), x)) + load(
+                    wide, (plane, min(band + 1, bands - 1), x)
+                )
+                store(columns, (plane, x + _REACH), column)
+            _repeat_ends(columns, plane, _REACH)
+        for plane in range(4):
+            for tile in range(0, width + LANES, LANES):
+                x = min(tile, width + 2 * _REACH - 2 - LANES)
+                triple = (
+                    load(columns, (plane, x)) + load(columns, (plane, x + 1)) + load(columns, (plane, x + 2))
+                )
+                store(triples, (plane, x), triple)
+        for x in range(0, width, LANES):
+            skew, twist = _window(triples, SKEW, x), _window(triples, TWIST, x)
+            # The tensor's smaller eigenvalue: a shadow brings one edge, an object edges of all directions.
+            corners = _window(triples, TRACE, x) - root(skew * skew + twist * twist)
+            evidence = _window(triples, WIDE, x) + corners * WIDE_CORNERS
+            store(pooled, (band, x), evidence * (1 / ((2 * _REACH + 1) * 4 * BAND_ROWS)))
+
+
+@kernel
+def combine(
+    fine: np.ndarray,
+    pooled: np.ndarray,
+    buried: np.ndarray,
+    last: np.ndarray,
+    score: np.ndarray,
+    labels: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill rows `start` to `stop` of the score, and of the labels (0 or 1) that it favours."""
+    height, width = score.shape
+    columns = np.empty((1, width + 2), np.float32)
+    for y in range(start, stop):
+        above, below = max(y - 1, 0), min(y + 1, height - 1)
+        for x in range(0, width, LANES):
+            column = load(fine, (NEAR, above, x)) + load(fine, (NEAR, y, x)) + load(fine, (NEAR, below, x))
+            store(columns, (0, x + 1), column)
+        _repeat_ends(columns, 0, 1)
+        position = max((y + 0.5) / BAND_ROWS - 0.5, 0.0)
+        upper = int(position)
+        lower = min(upper + 1, len(pooled) - 1)
+        for x in range(0, width, LANES):
+            near = load(columns, (0, x)) + load(columns, (0, x + 1)) + load(columns, (0, x + 2))
+            wide = load(pooled, (upper, x))
+            wide += (load(pooled, (lower, x)) - wide) * (position - upper)
+            prior = load(last, (y, x)) * (LAST_MASK / 255) + load(buried, (y, x))
+            odds = (load(fine, (OWN, y, x)) + near * (1 / 9)) * FINE_STEP + wide + prior - PRIOR
+            store(score, (y, x), odds * (1 / SCORE_STEP) + EVEN)
+            store(labels, (y, x), where(odds >= 0, 1, 0))
