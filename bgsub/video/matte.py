@@ -11,7 +11,7 @@ from bgsub.jit import inline, kernel
 
 # Colours that differ by less than about this many levels say little about the edge.
 _COLOUR_DOUBT = 12.0
-_PIXELS_PER_REACH = 270
+_PIXELS_PER_REACH = 120
 
 
 def edge_reach(mask: np.ndarray) -> int:
@@ -129,7 +129,8 @@ def _alpha_of(pixel: np.ndarray, colours: np.ndarray, inside: int, nearness: int
         along += (pixel[channel] - colours[0, channel]) * way
         length += way * way
     # Away from the outline the mask takes over, so that no seam shows where the fitting ends.
-    pull = 2 * nearness / 255 - 1
-    pull = max(pull, 0.0) if inside else min(pull, 0.0)
+    # It does so sooner outside, where a stray mark of the scene would be taken for the object.
+    depth = max(2 * nearness / 255 - 1 if inside else 1 - 2 * nearness / 255, 0.0)
+    pull = depth * depth * (depth if inside else -2.5)
     share = min(max(1.4 * along / length - 0.2, 0.0), 1.0)
-    return int(255 * min(max(share + pull * pull * pull, 0.0), 1.0) + 0.5)
+    return int(255 * min(max(share + pull, 0.0), 1.0) + 0.5)

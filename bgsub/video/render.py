@@ -8,11 +8,12 @@ from PIL import ImageColor
 
 from bgsub.jit import kernel
 from bgsub.media.images import as_bgr, read_image
-from bgsub.video.matte import edge_reach, region_of, soft_alpha
+from bgsub.video.matte import region_of, soft_alpha
 
 MARK_COLOUR = (90, 255, 40)  # BGR
 
 _TINT = 0.35
+_PIXELS_PER_LINE = 540
 _BLUR_SIDE, _BLUR_SIGMA = 90, 2.0
 
 
@@ -36,7 +37,7 @@ class Viewable:
 
 def overlay(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """A copy of an 8-bit BGR image, with the foreground tinted and outlined."""
-    marked, line = image.copy(), edge_reach(mask) // 2
+    marked, line = image.copy(), max(round(min(mask.shape) / _PIXELS_PER_LINE), 1)
     if region := region_of(mask, line):
         inside = cv2.erode(mask[region], np.ones((2 * line + 1, 2 * line + 1), np.uint8))
         _mark(marked, region[0].start, region[1].start, np.ascontiguousarray(mask[region]), inside)
