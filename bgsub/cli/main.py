@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from bgsub.cli.run import run
+from bgsub.cli.segment import segment
 from bgsub.cli.signals import Interrupted, signals_interrupt
 from bgsub.cli.terminal import log_shown, logger
 from bgsub.errors import Error
@@ -35,3 +36,4 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(segment)

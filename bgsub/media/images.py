@@ -41,6 +41,12 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
         raise Error(f"{os.fspath(path)}: {error.strerror}") from error
 
 
+def read_labels(path: str | os.PathLike[str]) -> np.ndarray:
+    """An image of labels as `(h, w)` numbers. In a colour or palette file, each colour is one number."""
+    image = read_image(path)
+    return image if image.ndim == 2 else as_bgr(image) @ np.array([1, 2**8, 2**16])
+
+
 def decode_image(data: bytes, name: str = "the image") -> np.ndarray:
     """As `read_image`, for a file's bytes. Errors call it `name`."""
     return _decoded(io.BytesIO(data), name)

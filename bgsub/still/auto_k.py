@@ -1,14 +1,110 @@
-"""The default choice of K for pictures."""
+"""The default choice of K: the flat colours of a picture that has them, else the classes that each matter."""
 
+import itertools
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
-from bgsub.cluster.mixture import GaussianMixture
+from bgsub.cluster.assign import Quadrics, assign
+from bgsub.cluster.kmeans import KMeans
+from bgsub.cluster.modes import find_modes
 from bgsub.cluster.points import Points
 from bgsub.cluster.selection import KCurve
+from bgsub.still.features import features_of
+from bgsub.still.picture import Picture
+from bgsub.still.pixels import looked_up
+
+SMALLEST_OBJECT = 12  # pixels
+
+_WORTH_A_CLASS = 0.02  # of the picture's variance
+# The variance within flat colours is at most this many times the noise.
+_MARGIN, _WHITE_MARGIN = 1.8, 1.25
+_FINEST = 1.0  # the variance of colour differences that nobody sees
+_MINOR = 0.05  # of the picture
+_PAIRS = 2000
+_LAG = 3  # pixels, which is past the blur that a lens or JPEG gives to noise
 
 
-def auto_curve(points: Points, ks: list[int], floor: float, seed: int) -> KCurve:
-    """A price for each class, against the mean log-likelihood."""
-    fits = [GaussianMixture(k, reg_covar=4 * floor, random_state=seed).fit_points(points) for k in ks]
-    scores = [0.05 * k - fit.lower_bound_ for k, fit in zip(ks, fits, strict=True)]
-    return KCurve("auto", ks, scores, ks[int(np.argmin(scores))])
+class Layout(NamedTuple):
+    """Each pixel's unit, and all the units."""
+
+    rows: np.ndarray
+    units: Points
+
+    def without_fringes(self, modes: np.ndarray) -> np.ndarray:
+        """Less the blends that a lens or JPEG puts along edges: minor, thin, and between other colours."""
+        best = assign(self.units, Quadrics.around(modes)).best
+        sizes = np.bincount(best, self.units.weights, len(modes))
+        minor = sizes < _MINOR * self.units.total
+        if not minor.any():
+            return modes
+        labels = looked_up(best.astype(np.uint8), self.rows, self.units.threads)
+        inside = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+        solid = cv2.calcHist([labels], [0], inside.view(np.uint8), [len(modes)], [0, len(modes)]).ravel()
+        sure = ~minor | (solid > 0.2 * sizes)
+        return modes[
+            [kept or not _is_blend(mode, modes[sure]) for kept, mode in zip(sure, modes, strict=True)]
+        ]
+
+
+def _is_blend(colour: np.ndarray, others: np.ndarray) -> bool:
+    """Whether it is near the ball between two others. JPEG's blends stray far from the straight line."""
+    return any(
+        np.linalg.norm(colour - (one + other) / 2) < 0.6 * np.linalg.norm(one - other) + 10
+        for one, other in itertools.combinations_with_replacement(others, 2)
+    )
+
+
+class Noise(NamedTuple):
+    """The variance of colour among close pixels, and whether it is white: as large for next neighbours."""
+
+    variance: float = 0.0
+    white: bool = False
+
+    @classmethod
+    def of(cls, picture: Picture, space: str) -> "Noise":
+        """Any noise at all counts as at least two levels, since rounding makes false modes below that."""
+        adjacent, apart = (_variance_at(lag, picture, space) for lag in (1, _LAG))
+        return cls(apart and max(apart, (2 * 100 * picture.step) ** 2), adjacent > 0.85 * apart)
+
+
+def _variance_at(lag: int, picture: Picture, space: str) -> float:
+    """Half the mean squared difference of pixels that far apart, with the edges' share capped."""
+    pixels = picture.bgr.reshape(-1, 3)
+    places = np.arange(0, len(pixels) - lag, len(pixels) // _PAIRS | 1)
+    if picture.visible is not None:
+        places = places[picture.visible.ravel()[places] & picture.visible.ravel()[places + lag]]
+    if not len(places):
+        return 0.0
+    one, other = (
+        features_of(picture.colours(pixels[at].astype(np.float32)), space) for at in (places, places + lag)
+    )
+    halves = np.square(one - other).sum(axis=1) / 2
+    return float(np.minimum(halves, 5 * np.percentile(halves, 75)).mean())
+
+
+def auto_curve(
+    points: Points, ks: list[int], noise: Noise, layout: Layout | None, seed: int
+) -> tuple[KCurve, np.ndarray | None]:
+    """The share of the variance that each K leaves unexplained; and the colours, if they are flat.
+
+    `layout` is where the units lie, if they come from one picture.
+    """
+    fits = [KMeans(k, n_init=2, tol=3e-3, random_state=seed).fit_points(points) for k in ks]
+    left = np.minimum.accumulate([fit.inertia_ for fit in fits]) / points.total
+    unexplained = left / (left[0] or 1)
+    floor = min(noise.variance, _FINEST) + 0.5 * left[-1] / points.d + 1e-9
+    modes = find_modes(
+        points, fits[-1].cluster_centers_, floor, min(SMALLEST_OBJECT, points.total / (4 * len(ks)))
+    )
+    modes = (modes if layout is None else layout.without_fringes(modes))[: len(ks)]
+    within = np.average(assign(points, Quadrics.around(modes)).lowest, weights=points.weights)
+    noise_level = (_WHITE_MARGIN if noise.white else _MARGIN) * noise.variance + 0.002 * left[0]
+    if within <= noise_level:
+        return KCurve("auto", ks, unexplained.tolist(), len(modes)), modes
+    best = ks[int((unexplained + _WORTH_A_CLASS * np.array(ks)).argmin())]
+    if noise.white and left[-1] <= noise_level:
+        # Strong noise fills the valleys between colours. More classes than this would only divide the noise.
+        best = ks[int((left <= noise_level).argmax())]
+    return KCurve("auto", ks, unexplained.tolist(), max(best, len(modes))), None

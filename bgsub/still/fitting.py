@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bgsub.cluster.assign import assign
+from bgsub.cluster.assign import Quadrics, assign
 from bgsub.cluster.centres import CentreEstimator
 from bgsub.cluster.covariance import Covariances
 from bgsub.cluster.em import Gaussians, hard_moments
@@ -14,9 +14,9 @@ from bgsub.cluster.fuzzy import FuzzyCMeans
 from bgsub.cluster.kmeans import KMeans
 from bgsub.cluster.mixture import GaussianMixture
 from bgsub.cluster.points import Points
-from bgsub.cluster.seeding import draw_coreset, kmeans_plus_plus, scaled_floor
+from bgsub.cluster.seeding import draw_coreset, kmeans_plus_plus, scaled_floor, worst_served
 from bgsub.cluster.selection import KCurve, k_curve
-from bgsub.still.auto_k import auto_curve
+from bgsub.still.auto_k import SMALLEST_OBJECT, Layout, Noise, auto_curve
 from bgsub.still.classes import round_gaussians, subset
 from bgsub.still.settings import SegmentSettings
 
@@ -24,22 +24,27 @@ SAMPLE_SIZE = 3000
 
 _POINTS_PER_CLASS = 100
 _CENTRE_TOLERANCE = 3e-4
+_OUTLYING = 16  # times the mean squared distance from the nearest centre
+_TRIAL_STEPS = 3
 _FLOOR_SHARE = 0.1  # of the picture's variance, at most
 _LUMA = np.array([0.114, 0.587, 0.299])
 
 
 class Sample(NamedTuple):
-    """Units as `(n, d)` features, `(n, 3)` colours and `(n,)` weights."""
+    """Units as `(n, d)` features, `(n, 3)` colours and `(n,)` weights; and what `k="auto"` needs."""
 
     features: np.ndarray
     colours: np.ndarray
     weights: np.ndarray
+    noise: Noise
+    layout: Layout | None = None
 
-    def thinned(self, settings: SegmentSettings, points: Points | None = None) -> "Sample":
-        """A few thousand units that stand for all. `points` are the units, if they are laid out already."""
+    def thinned(self, settings: SegmentSettings) -> "Sample":
+        """A few thousand units that stand for all."""
         size = max(SAMPLE_SIZE, _POINTS_PER_CLASS * (0 if isinstance(settings.k, str) else settings.k))
-        drawn, weights = draw_coreset(points or Points(self.features, self.weights, settings.threads), size)
-        return Sample(self.features[drawn], self.colours[drawn], weights)
+        points = self.layout.units if self.layout else Points(self.features, self.weights, settings.threads)
+        drawn, weights = draw_coreset(points, size)
+        return self._replace(features=self.features[drawn], colours=self.colours[drawn], weights=weights)
 
 
 class Fit(NamedTuple):
@@ -88,17 +93,12 @@ class _Fitter:
     floor: float
 
     def unseeded(self, sample: Sample) -> Fit:
-        k, otsu = self.settings.k, self.settings.start == "otsu"
-        most = 2 if otsu else self.settings.max_k if isinstance(k, str) else k
-        distinct = _distinct(sample, most)
-        if distinct is not None:
-            return distinct
-        if otsu:
-            return self._from(_otsu_centres(sample))
+        k = 2 if self.settings.start == "otsu" else self.settings.k
         if isinstance(k, str):
-            curve = self._curve()
-            return self._fresh(curve.best)._replace(curve=curve)
-        return self._fresh(k)
+            return self._chosen(sample)
+        if distinct := _distinct(sample, k):
+            return distinct
+        return self._from(_otsu_centres(sample)) if self.settings.start == "otsu" else self._fresh(k)
 
     def seeded(self, seeds: list[Points]) -> Fit:
         """The fit that the seeds start; or the seeds' own classes, where the fit drifts away from them."""
@@ -124,47 +124,67 @@ class _Fitter:
             gaussians = gaussians._replace(covariances=spreads + self.floor * np.eye(d))
         return _fit(gaussians)
 
-    def _curve(self) -> KCurve:
-        ks = list(range(1, min(self.settings.max_k, self.points.n) + 1))
-        if self.settings.criterion == "auto":
-            return auto_curve(self.points, ks, self.floor, self.settings.random_state)
-        return k_curve(
-            self.points, ks, self.settings.criterion, self._best_mixture, self.settings.random_state
+    def _chosen(self, sample: Sample) -> Fit:
+        settings, flat_colours = self.settings, None
+        ks = list(range(1, min(settings.max_k, self.points.n) + 1))
+        if settings.criterion != "auto":
+            curve = k_curve(self.points, ks, settings.criterion, self._best_mixture, settings.random_state)
+        elif sample.noise.variance == 0 and (distinct := _distinct(sample, settings.max_k)):
+            return distinct
+        else:
+            curve, flat_colours = auto_curve(
+                self.points, ks, sample.noise, sample.layout, settings.random_state
+            )
+        fit = _distinct(sample, curve.best) or (
+            self._fresh(curve.best) if flat_colours is None else self._from(flat_colours)
         )
-
-    def _best_mixture(self, k: int) -> GaussianMixture:
-        return self._mixture(self._kmeans(k).cluster_centers_)
+        return fit._replace(curve=curve)
 
     def _fresh(self, k: int) -> Fit:
-        kmeans = self._kmeans(k)
+        if self.settings.method == "gmm":
+            return _of_mixture(self._best_mixture(k))
+        kmeans = self._kmeans(k, self.settings.restarts)
         return (
             self._of_centres(kmeans)
             if self.settings.method == "kmeans"
             else self._from(kmeans.cluster_centers_)
         )
 
-    def _kmeans(self, k: int) -> KMeans:
+    def _best_mixture(self, k: int) -> GaussianMixture:
+        """k-means would rather split a large class than give one to a small object, so that is tried too."""
+        kmeans = self._kmeans(k, self.settings.restarts)
+        mixture = self._mixture(kmeans.cluster_centers_, self.settings.max_iter)
+        distances = assign(self.points, Quadrics.around(kmeans.cluster_centers_)).lowest
+        outlying = self.points.weights[distances > _OUTLYING * kmeans.inertia_ / self.points.total].sum()
+        if k == 1 or outlying < SMALLEST_OBJECT or self.settings.max_iter < _TRIAL_STEPS:
+            return mixture
+        others = self._kmeans(k - 1, 1).cluster_centers_
+        start = np.vstack([others, worst_served(self.points, Quadrics.around(others))])
+        if self._mixture(start, _TRIAL_STEPS).lower_bound_ <= mixture.lower_bound_:
+            return mixture
+        return self._mixture(start, self.settings.max_iter)
+
+    def _kmeans(self, k: int, restarts: int) -> KMeans:
         settings = self.settings
-        kmeans = KMeans(k, n_init=settings.restarts, tol=_CENTRE_TOLERANCE, max_iter=settings.max_iter)
+        kmeans = KMeans(k, n_init=restarts, tol=_CENTRE_TOLERANCE, max_iter=settings.max_iter)
         return kmeans.set_params(random_state=settings.random_state).fit_points(self.points)
 
     def _from(self, centres: np.ndarray) -> Fit:
         if self.settings.method == "gmm":
-            mixture = self._mixture(centres)
-            return _fit(mixture.gaussians_, mixture)
+            return _of_mixture(self._mixture(centres, self.settings.max_iter))
         estimator = KMeans() if self.settings.method == "kmeans" else FuzzyCMeans(m=self.settings.fuzziness)
         estimator.set_params(
             n_clusters=len(centres), init=centres, tol=_CENTRE_TOLERANCE, max_iter=self.settings.max_iter
         )
         return self._of_centres(estimator.fit_points(self.points))
 
-    def _mixture(self, centres: np.ndarray) -> GaussianMixture:
+    def _mixture(self, centres: np.ndarray, max_iter: int) -> GaussianMixture:
         return GaussianMixture(
             len(centres),
             covariance_type=self.settings.covariance,
             reg_covar=self.floor,
             means_init=centres,
-            max_iter=self.settings.max_iter,
+            max_iter=max_iter,
         ).fit_points(self.points)
 
     def _of_centres(self, estimator: CentreEstimator) -> Fit:
@@ -175,6 +195,10 @@ class _Fitter:
 def _fit(gaussians: Gaussians, estimator: Estimator[Any] | None = None) -> Fit:
     history, converged = (estimator.history_.tolist(), estimator.converged_) if estimator else ([], True)
     return Fit(gaussians, np.zeros((len(gaussians.weights), 3)), history, converged)
+
+
+def _of_mixture(mixture: GaussianMixture) -> Fit:
+    return _fit(mixture.gaussians_, mixture)
 
 
 def _distinct(sample: Sample, most: int) -> Fit | None:

@@ -15,6 +15,8 @@ from bgsub.still import render
 from bgsub.still.classes import Verdicts
 from bgsub.still.picture import Picture
 from bgsub.still.pixels import looked_up, totals
+from bgsub.still.regions import regions_of
+from bgsub.still.report import report_of
 from bgsub.still.settings import MATCH_THRESHOLD, SegmentSettings
 from bgsub.still.smoothing import Field, filtered
 
@@ -73,7 +75,7 @@ class Segmentation:
     @functools.cached_property
     def regions(self) -> np.ndarray:
         """Connected regions as int32 numbers from 0, after small and alike neighbours are merged."""
-        return connected_pieces(self.labels, int(self.labels.size * self.settings.merge / 100))[0]
+        return regions_of(self.picture, self.settings)
 
     @functools.cached_property
     def pieces(self) -> np.ndarray:
@@ -154,6 +156,10 @@ class Segmentation:
         """The image as 8-bit BGRA, transparent outside one class."""
         opacity = np.uint8(255) if self.picture.alpha is None else self.picture.alpha
         return render.with_alpha(self.picture.bgr, (self.labels == self._checked(label)) * opacity)
+
+    def report(self) -> np.ndarray:
+        """A BGR picture of the labels before and after ICM, the curves and the classes. Needs matplotlib."""
+        return report_of(self)
 
     def summary(self) -> dict[str, Any]:
         """The classes and how they were found, as plain values for JSON."""

@@ -13,6 +13,7 @@ from bgsub.cluster.estimator import checked_array
 from bgsub.cluster.points import Points
 from bgsub.errors import Error
 from bgsub.media.archive import read_archive, write_archive
+from bgsub.still.auto_k import Layout, Noise
 from bgsub.still.features import AXES
 from bgsub.still.fitting import Fit, Sample, fit_classes
 from bgsub.still.picture import Picture
@@ -38,7 +39,7 @@ def segment(
     numbers = None if seeds is None else seed_numbers(seeds, picture)
     units = units_of(picture, chosen)
     points = Points(units.features, units.counts, chosen.threads)
-    sample = Sample(units.features, units.colours, units.counts).thinned(chosen, points)
+    sample = _sample(picture, units, chosen)._replace(layout=Layout(units.rows, points)).thinned(chosen)
     fit = fit_classes(sample, chosen, None if numbers is None else _painted_units(units, numbers))
     while True:
         result = Segmentation(Segmenter(fit, chosen), picture, units.rows, points, numbers, own_colours=True)
@@ -67,7 +68,9 @@ class Segmenter:
         samples = list(_samples(images, masks, chosen))
         if not samples:
             raise ValueError("there is nothing to train on: no image, or no pixel inside the masks")
-        pooled = Sample(*(np.concatenate(arrays) for arrays in zip(*samples, strict=True)))
+        features, colours, weights, noises, _ = zip(*samples, strict=True)
+        noise = Noise(float(np.mean([each.variance for each in noises])), all(each.white for each in noises))
+        pooled = Sample(np.vstack(features), np.vstack(colours), np.hstack(weights), noise)
         return cls(fit_classes(pooled.thinned(chosen), chosen), chosen)
 
     def predict(self, image: np.ndarray, *, seeds: np.ndarray | None = None, **settings: Any) -> Segmentation:
@@ -136,6 +139,11 @@ class Segmenter:
         return f"<Segmenter of {self.k} classes by {self.settings.method} in {self.settings.space}>"
 
 
+def _sample(picture: Picture, units: Units, settings: SegmentSettings) -> Sample:
+    noise = Noise.of(picture, settings.space) if settings.k == "auto" else Noise()
+    return Sample(units.features, units.colours, units.counts, noise)
+
+
 def _painted_units(units: Units, numbers: np.ndarray) -> list[Points]:
     painted = numbers > 0
     rows, classes = units.rows[painted], numbers[painted]
@@ -157,7 +165,7 @@ def _samples(
         picture = Picture.of(image)
         units = units_of(picture, settings, None if masks is None else _inside(mask, picture))
         if units.counts.any():
-            yield Sample(units.features, units.colours, units.counts).thinned(settings)
+            yield _sample(picture, units, settings).thinned(settings)
 
 
 def _inside(mask: np.ndarray, picture: Picture) -> np.ndarray:

@@ -26,7 +26,8 @@ def superpixels_of_planes(lab: np.ndarray, count: int) -> tuple[np.ndarray, int]
     across = min(max(round(count / down), 1), width)
     grid = np.arange(down * across, dtype=np.int32).reshape(down, across)
     labels = grid[np.arange(height) * down // height][:, np.arange(width) * across // width].copy()
-    smooth = np.array([cv2.GaussianBlur(plane, (3, 3), 0.6) for plane in lab])
+    # Noise would make the borders ragged, but a plain blur would give edges superpixels of their own.
+    smooth = np.array(cv2.split(cv2.bilateralFilter(cv2.merge(list(lab)), 5, 20, 1)))
     reach = math.ceil(height / down), math.ceil(width / across)
     centres, nearest = np.empty((grid.size, 6), np.float32), np.empty((height, width), np.float32)
     for _ in range(_ITERATIONS):
