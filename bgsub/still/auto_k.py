@@ -57,7 +57,7 @@ def _is_blend(colour: np.ndarray, others: np.ndarray) -> bool:
 
 
 class Noise(NamedTuple):
-    """The variance of colour among close pixels, and whether it is white: as large for next neighbours."""
+    """The variance of colour among close pixels, and whether it is white: about as large for next neighbours."""
 
     variance: float = 0.0
     white: bool = False
@@ -66,13 +66,14 @@ class Noise(NamedTuple):
     def of(cls, picture: Picture, space: str) -> "Noise":
         """Any noise at all counts as at least two levels, since rounding makes false modes below that."""
         adjacent, apart = (_variance_at(lag, picture, space) for lag in (1, _LAG))
-        return cls(apart and max(apart, (2 * 100 * picture.step) ** 2), adjacent > 0.85 * apart)
+        return cls(apart and max(apart, (2 * 100 * picture.step) ** 2), adjacent > 0.7 * apart)
 
 
 def _variance_at(lag: int, picture: Picture, space: str) -> float:
     """Half the mean squared difference of pixels that far apart, with the edges' share capped."""
     pixels = picture.bgr.reshape(-1, 3)
     places = np.arange(0, len(pixels) - lag, len(pixels) // _PAIRS | 1)
+    places = places[places % picture.shape[1] < picture.shape[1] - lag]
     if picture.visible is not None:
         places = places[picture.visible.ravel()[places] & picture.visible.ravel()[places + lag]]
     if not len(places):
