@@ -1,11 +1,15 @@
 """Ctrl-C and SIGTERM: either ends a command at once, or asks it to stop in good order."""
 
 import contextlib
+import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# Wrappers such as `timeout` pass a signal on, so that it arrives twice.
+_ECHO_SECONDS = 1.0
 
 
 class Interrupted(KeyboardInterrupt):
@@ -20,6 +24,7 @@ class StopRequest(threading.Event):
     """Set by the first signal, whose number it keeps."""
 
     number = 0
+    time = 0.0
 
 
 @contextlib.contextmanager
@@ -46,14 +51,15 @@ def signals_interrupt() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def signals_request_stop() -> Iterator[StopRequest]:
-    """Within the block, the first signal only sets the event, so that outputs can be closed."""
+    """Within the block, a signal only sets the event, so that outputs can be closed. A later one kills."""
     request = StopRequest()
 
     def handle(number: int) -> None:
-        if request.number:
-            _interrupt(number)
-        request.number = number
-        request.set()
+        if not request.number:
+            request.number, request.time = number, time.monotonic()
+            request.set()
+        elif time.monotonic() - request.time > _ECHO_SECONDS:
+            os._exit(128 + number)  # unwinding would close files under threads that still write to them
 
     with _handled_by(handle):
         yield request

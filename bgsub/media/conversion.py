@@ -9,9 +9,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from bgsub.media.frames import Colours, SoundFormat
+from bgsub.media.yuv import LUMA_SHARES
 
-# FFmpeg's codes of BT.709, unspecified, BT.470, BT.601 and BT.2020: what encoders can be given as it is.
-_MATRICES = (1, 2, 5, 6, 9)
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}
 
@@ -55,7 +54,7 @@ def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:
 
 def colours_of(frame: av.VideoFrame) -> Colours:
     """The tags under which an output shows the colours that this frame shows."""
-    if frame.format.is_rgb or frame.format.has_palette or frame.colorspace not in _MATRICES:
+    if frame.format.is_rgb or frame.format.has_palette or frame.colorspace not in LUMA_SHARES:
         return Colours()
     return Colours(frame.colorspace, primaries=frame.color_primaries, transfer=frame.color_trc)
 

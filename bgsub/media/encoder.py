@@ -14,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 from bgsub.errors import Error
 from bgsub.media.formats import Encoding
 from bgsub.media.frames import Colours, Frame, Sound, SoundFormat, StreamInfo
+from bgsub.media.yuv import yuv420_frame
 
 # Not the number of cores, since the bytes that encoders write depend on it.
 _THREADS = 4
@@ -68,8 +69,7 @@ class VideoEncoder:
 
     def _add_video(self, info: StreamInfo) -> av.VideoStream:
         encoding = self._encoding
-        options = {**encoding.options, **(encoding.live_options if info.live else {})}
-        stream = self._container.add_stream(encoding.codec, info.rate, options)
+        stream = self._container.add_stream(encoding.codec, info.rate, encoding.options)
         assert isinstance(stream, av.VideoStream)
         codec = stream.cctx
         codec.width, codec.height = (
@@ -79,7 +79,7 @@ class VideoEncoder:
         codec.time_base = stream.time_base = Fraction(1, self._ticks)
         codec.gop_size = min(max(round(_KEYFRAME_SECONDS * info.rate), 1), 600)
         codec.sample_aspect_ratio = info.pixel_shape
-        codec.thread_type = "SLICE" if info.live else "AUTO"
+        codec.thread_type = encoding.threading
         codec.thread_count = _THREADS
         if encoding.pixels != "gray":
             codec.colorspace = self._colours.matrix
@@ -92,6 +92,8 @@ class VideoEncoder:
         below, right = codec.height - image.shape[0], codec.width - image.shape[1]
         if (below, right) != (0, 0):
             image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+        if self._encoding.pixels == "yuv420p" and not (codec.width % 2 or codec.height % 2):
+            return yuv420_frame(image, self._colours.matrix)
         layout = _LAYOUTS[image.shape[2] if image.ndim == 3 else 1]
         picture = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), layout)
         if layout == self._encoding.pixels:

@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -102,6 +103,7 @@ class Draft:
     def __init__(self, final: PathLike, spare_earlier: bool = False) -> None:
         self.final = os.fspath(final)
         self.path = first = partial_path(final)
+        self._claimed: object = None
         with naming_errors(final):
             _check_writable(final)
             for number in itertools.count(2):
@@ -111,8 +113,14 @@ class Draft:
             self.discard()
             (self.path if names_folder(final) else self.path.parent).mkdir(parents=True, exist_ok=True)
 
+    def claim(self) -> None:
+        """Note which file is ours, once it exists: another run with the same output would replace it."""
+        self._claimed = _identity(self.path)
+
     def finish(self) -> None:
         """Give the output its final name. In a folder that exists, only the numbered frames are replaced."""
+        if self._was_replaced():
+            raise Error(f"{self.final}: another program replaced or removed {self.path.name} meanwhile")
         final = _resolved(self.final)
         with naming_errors(self.final):
             if not self.path.is_dir():
@@ -127,12 +135,17 @@ class Draft:
 
     def discard(self) -> None:
         """Remove what was written."""
+        if self._was_replaced():
+            return
         if self.path.is_dir():
             _remove_frames(self.path)
             with contextlib.suppress(OSError):  # it holds files that are not ours
                 self.path.rmdir()
         else:
             self.path.unlink(missing_ok=True)
+
+    def _was_replaced(self) -> bool:
+        return self._claimed not in (None, _identity(self.path))
 
 
 def _resolved(path: PathLike) -> Path:
@@ -144,7 +157,8 @@ def _identity(path: PathLike) -> object:
     try:
         status = Path(path).stat()
     except OSError:
-        return os.path.normcase(_resolved(path))
+        name = str(_resolved(path))
+        return name.casefold() if sys.platform in ("darwin", "win32") else name
     return status.st_dev, status.st_ino
 
 

@@ -42,11 +42,10 @@ class FolderReader:
     def __init__(self, folder: Path, fps: float) -> None:
         self._paths = list_images(folder)
         self._fps = fps
-        first = next((image for image in map(_read_or_warn, self._paths) if image is not None), None)
-        if first is None:
-            raise Error(
-                f"{folder}: the folder holds no images" + (" that can be read" if self._paths else "")
-            )
+        while self._paths and (first := _read_or_warn(self._paths[0])) is None:
+            del self._paths[0]
+        if not self._paths or first is None:
+            raise Error(f"{folder}: the folder holds no images that can be read")
         height, width = first.shape[:2]
         check_frame_size(str(folder), width, height)
         length = len(self._paths) / fps

@@ -27,7 +27,7 @@ class Encoding:
     pixels: str
     sound_codec: str | None
     options: Mapping[str, str]
-    live_options: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    threading: str = "SLICE"  # threads that take whole frames need memory for each
     even_size: bool = False
 
     @property
@@ -47,8 +47,12 @@ class Encoding:
         return options | {"cluster_time_limit": "1000"}
 
 
+# A fixed quantiser without look-ahead takes under half the time and memory of x264's `superfast`.
+# Some cheap tools that `ultrafast` drops are switched back on.
+_X264 = {"preset": "ultrafast", "tune": "zerolatency"}
+_X264_TOOLS = "cabac=1:deblock=0,0:8x8dct=1:subme=1"
 _H264 = Encoding(
-    "mp4", "libx264", "yuv420p", "aac", {"preset": "superfast", "crf": "21"}, {"tune": "zerolatency"}, True
+    "mp4", "libx264", "yuv420p", "aac", {**_X264, "qp": "23", "x264-params": _X264_TOOLS}, even_size=True
 )
 _VP9_OPTIONS = {
     "deadline": "realtime",
@@ -61,9 +65,7 @@ _VP9_OPTIONS = {
 _VP9 = Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9_OPTIONS)
 
 # Over twice as fast as FFV1.
-_LOSSLESS_H264 = Encoding(
-    "matroska", "libx264", "gray", None, {"preset": "ultrafast", "qp": "0"}, _H264.live_options
-)
+_LOSSLESS_H264 = Encoding("matroska", "libx264", "gray", None, {**_X264, "qp": "0"})
 
 _ENCODINGS = {
     Content.PICTURE: {
@@ -75,7 +77,9 @@ _ENCODINGS = {
     },
     Content.ALPHA: {
         ".webm": dataclasses.replace(_VP9, pixels="yuva420p"),
-        ".mov": Encoding("mov", "prores_aw", "yuva444p10le", "aac", {"profile": "4"}, even_size=True),
+        ".mov": Encoding(
+            "mov", "prores_aw", "yuva444p10le", "aac", {"profile": "4"}, "FRAME", even_size=True
+        ),
         ".mkv": Encoding("matroska", "ffv1", "bgra", "flac", {}),
     },
     Content.MASK: {".mkv": _LOSSLESS_H264},

@@ -3,29 +3,25 @@
 import contextlib
 import dataclasses
 import itertools
-import logging
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Self
 
 from bgsub.errors import Error
 from bgsub.media import playback
 from bgsub.media.camera import CameraReader
-from bgsub.media.decoder import VideoReader
 from bgsub.media.folder import FolderReader
 from bgsub.media.frames import Frame, Reader, StreamInfo
 from bgsub.media.handoff import Handoff, queue_depth
+from bgsub.media.live import LiveFrames
 from bgsub.media.names import SourceName, camera_of, local_path, shown_name
 from bgsub.media.settings import DEFAULT_FPS, SourceSettings
-
-logger = logging.getLogger("bgsub")
+from bgsub.media.video import VideoReader
 
 _POLL_SECONDS = 0.1
-_SILENCE_SECONDS = 2.0
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.25, 5.0
-_LIVE_CLOSE_SECONDS = 1.0
+_CLOSE_SECONDS = 1.0
 _MAX_WAITING_SOUNDS = 500
 
 
@@ -60,9 +56,9 @@ class Source:
             threading.Event(),
         )
         self._queue: Handoff[Frame] = Handoff(1)
-        self._lost, self._heard_at = False, time.monotonic()
-        self._first_taken: Frame | None = None
-        self._zero = 0.0
+        self._live = LiveFrames(self.name, self._connect, self._closed)
+        self._zero: float | None = None
+        self._began = time.monotonic()
         self._thread = threading.Thread(target=self._read, name="bgsub-source", daemon=True)
         self._thread.start()
         try:
@@ -74,8 +70,7 @@ class Source:
     @property
     def connected(self) -> bool:
         """False while a live source is silent or being connected again."""
-        silent = time.monotonic() - self._heard_at > max(_SILENCE_SECONDS, float(3 / self.info.rate))
-        return not (self.info.live and (self._lost or silent))
+        return self._live.connected
 
     @property
     def expected_frames(self) -> int | None:
@@ -106,7 +101,7 @@ class Source:
         self._closed.set()
         self._queue.end(drop=True)
         if self._thread is not threading.current_thread():
-            self._thread.join(_LIVE_CLOSE_SECONDS)
+            self._thread.join(_CLOSE_SECONDS)
 
     def __enter__(self) -> Self:
         return self
@@ -127,10 +122,9 @@ class Source:
     def _is_over(self, frame: Frame | None) -> bool:
         """Put a live frame on a clock that starts with the first one taken, and say if the time is up."""
         if frame is None:
-            began = self._first_taken.decoded_at if self._first_taken else self._heard_at
-            return not self.connected and time.monotonic() - began > self.settings.duration
-        if self._first_taken is None:
-            self._first_taken, self._zero, self.dropped = frame, frame.time, 0
+            return not self.connected and time.monotonic() - self._began > self.settings.duration
+        if self._zero is None:
+            self._zero, self._began, self.dropped = frame.time, frame.decoded_at, 0
         return playback.shift(frame, -self._zero).time >= self.settings.duration - playback.TIME_SLACK
 
     # What follows runs on the reading thread.
@@ -139,8 +133,12 @@ class Source:
         try:
             reader = self._connect()
             self._opened_with(reader)
-            if self.info.live:
-                self._deliver_newest(self._live_frames(reader))
+            if reader.info.live:
+                self._deliver_newest(self._live.reconnecting(reader))
+            elif self._loop:
+                self._deliver_newest(
+                    self._live.looping(reader, lambda each: self._file_frames(each, math.inf))
+                )
             else:
                 with contextlib.closing(reader):
                     self._deliver_all(self._file_frames(reader, self.settings.duration))
@@ -163,7 +161,6 @@ class Source:
             raise Error(f"{self.name}: a live source cannot start later than now")
         self.info = dataclasses.replace(reader.info, live=True, length=None) if self._loop else reader.info
         self._queue.depth = queue_depth(self.info.width, self.info.height)
-        self._heard_at = time.monotonic()
         self._opened.set()
 
     def _deliver_all(self, frames: Iterable[Frame]) -> None:
@@ -172,10 +169,11 @@ class Source:
             if not self._queue.put(frame):
                 return
 
-    def _deliver_newest(self, frames: Iterable[Frame]) -> None:
-        for frame in playback.at_one_size(frames, self.info, self.name):
-            self._heard_at = frame.decoded_at
-            self._queue.replace(frame, self._absorb)
+    def _deliver_newest(self, frames: Generator[Frame, None, None]) -> None:
+        with contextlib.closing(frames):
+            for frame in playback.at_one_size(frames, self.info, self.name):
+                if not self._queue.replace(frame, self._absorb):
+                    return
 
     def _absorb(self, frame: Frame, dropped: Frame) -> None:
         self.dropped += 1
@@ -189,47 +187,3 @@ class Source:
             yield frame
         if frame is None:
             raise Error(f"{self.name}: has no frame in the stretch from {start:g} s")
-
-    def _live_frames(self, reader: Reader | None) -> Iterator[Frame]:
-        """The frames of one connection after another, on one clock."""
-        last: Frame | None = None
-        end = 0.0
-        while reader:
-            offset, reason = None, f"{self.name}: the stream has ended"
-            try:
-                for frame in self._connection_frames(reader):
-                    if offset is None:
-                        absence = (
-                            frame.decoded_at - last.decoded_at - last.duration if last and self._lost else 0
-                        )
-                        offset, self._lost = end + max(absence, 0) - frame.time, False
-                    last, end = frame, frame.time + offset + frame.duration
-                    yield playback.shift(frame, offset)
-                    if self._closed.is_set():
-                        return
-            except Error as error:
-                if not reader.info.live:
-                    raise
-                reason = str(error)
-            finally:
-                reader.close()
-            if self._closed.is_set():
-                return
-            reader = self._reconnect(reason) if reader.info.live else self._connect()
-
-    def _connection_frames(self, reader: Reader) -> Iterator[Frame]:
-        if not reader.info.live:
-            return playback.paced(self._file_frames(reader, math.inf), self._closed)
-        frames = playback.with_sound(reader.read(0))
-        return playback.paced(frames, self._closed) if reader.bursts else frames
-
-    def _reconnect(self, reason: str) -> Reader | None:
-        self._lost, wait = True, _FIRST_RETRY_SECONDS
-        logger.warning("%s; connecting again", reason)
-        while not self._closed.wait(wait):
-            with contextlib.suppress(Error):
-                reader = self._connect()
-                logger.info("%s: connected again", self.name)
-                return reader
-            wait = min(2 * wait, _LONGEST_RETRY_SECONDS)
-        return None

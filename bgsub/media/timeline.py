@@ -44,7 +44,7 @@ class Losses:
         self._promised = _promised_seconds(container, video)
         self._reached = 0.0
         self._next_byte: int | None = None
-        self._skipped_bytes = False
+        self._skipped_bytes = self._ended = False
         self._time = self._expected = 0.0
 
     def note_damage(self) -> None:
@@ -74,11 +74,15 @@ class Losses:
 
     def note_seek(self) -> None:
         """What comes next does not follow from what came before."""
-        self._next_byte, self._expected = None, math.inf
+        self._next_byte, self._expected, self._ended = None, math.inf, False
 
-    def report(self, ended: bool, frame_seconds: float) -> str | None:
-        """What was lost, if anything. `ended` says that the file was read to its end."""
-        if ended and self._promised - self._reached > max(0.15, 3.5 * frame_seconds):
+    def note_end(self) -> None:
+        """The file was read to its end."""
+        self._ended = True
+
+    def report(self, frame_seconds: float) -> str | None:
+        """What was lost, if anything."""
+        if self._ended and self._promised - self._reached > max(0.15, 3.5 * frame_seconds):
             return f"is cut off at {self._reached:.1f} s of {self._promised:.1f} s: frames are lost"
         if self._damaged_near is not None:
             return f"is damaged near {self._damaged_near:.1f} s: frames are lost or flawed"

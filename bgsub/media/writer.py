@@ -50,6 +50,8 @@ class VideoWriter:
             except BaseException:
                 self._draft.discard()
                 raise
+        if self._draft:
+            self._draft.claim()
 
     def write(self, image: np.ndarray, frame: Frame) -> None:
         """Add `image`, which must not change afterwards, at the time of `frame` and with its sound."""

@@ -15,7 +15,7 @@ from bgsub.media.names import SourceName
 from bgsub.media.settings import SourceSettings
 from bgsub.media.source import Source
 from bgsub.video.outputs import Output
-from bgsub.video.pipeline import Result, results_of
+from bgsub.video.pipeline import Result, results_of, stated_fps
 from bgsub.video.subtractor import Subtractor
 
 
@@ -63,9 +63,10 @@ class Job:
     def run(self, stop: threading.Event | None = None, watch: Watcher | None = None) -> Summary:
         """Write the outputs. Setting `stop` ends it in good order, and a failure leaves no output."""
         subtractor, began = self.subtractor(), time.perf_counter()
+        fps = stated_fps(subtractor, self.settings)
         sound = any(output.wants_sound for output in self.outputs)
         with (
-            Source(self.source, self.reading, fps=self.settings.get("fps"), sound=sound, stop=stop) as source,
+            Source(self.source, self.reading, fps=fps, sound=sound, stop=stop) as source,
             contextlib.ExitStack() as on_failure,
         ):
             for output in self.outputs:

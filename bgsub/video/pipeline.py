@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from bgsub.media.frames import Frame, as_frame_image
 from bgsub.media.names import SourceName
 from bgsub.media.playback import TIME_SLACK
-from bgsub.media.settings import SourceSettings
+from bgsub.media.settings import DEFAULT_FPS, SourceSettings
 from bgsub.media.source import Source
 from bgsub.settings import unknown_name
 from bgsub.video.detection import Detection
@@ -92,7 +92,7 @@ def process(
         subtractor.configure(**model)
     if not isinstance(source, (int, str, os.PathLike)):
         return Results(_results_of_arrays(source, subtractor, reading), subtractor, None)
-    opened = Source(source, reading, fps=model.get("fps"))
+    opened = Source(source, reading, fps=stated_fps(subtractor, model))
     return Results(results_of(opened, subtractor), subtractor, opened)
 
 
@@ -104,6 +104,12 @@ def results_of(source: Source, subtractor: Subtractor) -> Iterator[Result]:
         if frame.resized and not subtractor.frozen:
             subtractor.reset()
         yield Result(index, frame, subtractor.detect(frame.image, frame.time))
+
+
+def stated_fps(subtractor: Subtractor, settings: Mapping[str, Any]) -> float | None:
+    """The rate that the user chose, now or for a saved model. It comes before a raw stream's own."""
+    fps = subtractor.settings.fps
+    return fps if "fps" in settings or fps != DEFAULT_FPS else None
 
 
 def _split(settings: dict[str, Any]) -> tuple[SourceSettings, dict[str, Any]]:

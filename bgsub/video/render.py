@@ -14,7 +14,7 @@ MARK_COLOUR = (90, 255, 40)  # BGR
 
 _TINT = 0.35
 _PIXELS_PER_LINE = 540
-_BLUR_SIDE, _BLUR_SIGMA = 90, 2.0
+_BLUR_SIDE, _BLUR_SIGMA = 68, 1.5
 
 
 class Viewable:
@@ -118,7 +118,8 @@ def _blurred_background(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     step = max(min(height, width) // _BLUR_SIDE, 1)
     size = max(width // step, 1), max(height // step, 1)
     small = cv2.resize(cv2.resize(image, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
-    weight = (np.float32(1.002) - cv2.resize(mask, size) / np.float32(255))[..., None]
+    covered = cv2.dilate(cv2.resize(mask, size), np.ones((3, 3), np.uint8))
+    weight = (np.float32(1.0002) - covered / np.float32(255))[..., None]
     blurred = cv2.GaussianBlur(np.dstack([small * weight, weight]), (0, 0), _BLUR_SIGMA)
     return cv2.resize((blurred[..., :3] / blurred[..., 3:] + 0.5).astype(np.uint8), (width, height))
 

@@ -200,7 +200,11 @@ def encode_only(video: Path, name: str, content: Content, backdrop: str | None) 
     ]
     codec = av.CodecContext.create(encoding.codec, "w")
     codec.width, codec.height, codec.pix_fmt = frames[0].width, frames[0].height, encoding.pixels
-    codec.time_base, codec.options, codec.thread_type = Fraction(1, 30), dict(encoding.options), "AUTO"
+    codec.time_base, codec.options, codec.thread_type = (
+        Fraction(1, 30),
+        dict(encoding.options),
+        encoding.threading,
+    )
     return seconds(lambda: [codec.encode(frame) for frame in [*frames, None]])
 
 

@@ -144,6 +144,15 @@ def test_a_signal_keeps_what_was_done_under_partial_names(midway, number):
     assert Path("m.npz").exists() and not Path("m.partial.npz").exists()
 
 
+@posix
+def test_a_run_never_takes_the_unfinished_file_of_another(midway):
+    Path("o.partial.mp4").unlink()
+    Path("o.partial.mp4").write_text("another run's")
+    _, errors = midway.communicate(timeout=60)
+    assert midway.returncode == 1 and b"another program" in errors
+    assert (Path("o.mp4").read_text(), Path("o.partial.mp4").read_text()) == ("earlier", "another run's")
+
+
 def test_a_kill_leaves_the_earlier_output(midway):
     midway.kill()
     midway.wait()
