@@ -95,7 +95,8 @@ def _with_progress(source: "Source", results: Iterable["Result"]) -> Iterator["R
 
 def _described(summary: "Summary") -> str:
     size = f"{summary.info.width}x{summary.info.height}"
-    line = f"{summary.name}: {summary.frames:,} frames of {size} in {summary.seconds:.1f} s"
+    frames = "1 frame" if summary.frames == 1 else f"{summary.frames:,} frames"
+    line = f"{summary.name}: {frames} of {size} in {summary.seconds:.1f} s"
     line += f" ({summary.frames / summary.seconds:,.0f} fps)"
     line += f", {summary.dropped:,} dropped" if summary.dropped else ""
     line += "" if summary.complete else ", stopped before the end"

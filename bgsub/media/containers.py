@@ -15,8 +15,6 @@ from bgsub.media.frames import MAX_FRAME_PIXELS, check_frame_size
 from bgsub.media.names import STANDARD_STREAM, is_url, shown_name
 
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
-PLAYLIST_FORMATS = ("hls", "dash")
-
 # PyAV has FFmpeg invent the missing times of an AVI, which come out of order around B-frames.
 _OPTIONS = {**DECODER_OPTIONS, "fflags": "-genpts"}
 
@@ -112,7 +110,7 @@ def sound_stream(container: av.container.InputContainer) -> av.AudioStream | Non
 
 def is_endless(container: av.container.InputContainer) -> bool:
     """Whether a URL is a live stream and not a file."""
-    if container.format.name in PLAYLIST_FORMATS:
+    if container.format.name in ("hls", "dash"):  # a playlist has a size even when it is live
         return not container.duration
     # A live MP4 has no frame count, and the duration of its first fragment.
     fragmented = "mp4" in container.format.name and not any(stream.frames for stream in container.streams)

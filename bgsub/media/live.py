@@ -14,6 +14,8 @@ from bgsub.media.frames import Frame, Reader
 logger = logging.getLogger("bgsub")
 
 _SILENCE_SECONDS = 2.0
+# A little faster than real time, so that no backlog builds up at the server.
+_CATCH_UP_SPEED = 1.02
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.25, 5.0
 
 
@@ -46,10 +48,10 @@ class LiveFrames:
         """A camera or stream. The time for which it was lost passes on the clock too."""
         while reader:
             frames, reason = playback.with_sound(reader.read(0)), f"{self._name}: the stream has ended"
+            if reader.bursts:
+                frames = playback.paced(frames, self._closed, _CATCH_UP_SPEED)
             try:
-                for frame in self._continued(
-                    playback.paced(frames, self._closed) if reader.bursts else frames
-                ):
+                for frame in self._continued(frames):
                     self._ended_at = frame.decoded_at + frame.duration
                     self._due = frame.decoded_at + max(_SILENCE_SECONDS, 3 * frame.duration)
                     yield frame

@@ -62,14 +62,14 @@ def shift(frame: Frame, seconds: float) -> Frame:
     return frame
 
 
-def paced(frames: Iterable[Frame], stop: threading.Event) -> Iterator[Frame]:
+def paced(frames: Iterable[Frame], stop: threading.Event, speed: float = 1.0) -> Iterator[Frame]:
     """Each frame when its time has come. After a delay the pace resumes, without a rush to catch up."""
     zero, frame = None, None
     for frame in frames:
-        now = time.monotonic()
-        if zero is None or now - zero > frame.time + frame.duration:
-            zero = now - frame.time
-        if stop.wait(zero + frame.time - now):
+        now, due = time.monotonic(), frame.time / speed
+        if zero is None or now - zero > due + frame.duration:
+            zero = now - due
+        if stop.wait(zero + due - now):
             return
         frame.decoded_at = time.monotonic()
         yield frame

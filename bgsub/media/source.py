@@ -45,6 +45,8 @@ class Source:
         loop: bool = False,
         stop: threading.Event | None = None,
     ) -> None:
+        if source == "":
+            raise Error("the source's name is empty")
         self.name = shown_name(source)
         self.settings = settings or SourceSettings()
         self.dropped = 0

@@ -4,8 +4,8 @@ import math
 
 import av
 
-# In formats that may be joined end to end, FFmpeg too takes a longer gap for a restart of the clock.
-_RESTART_SECONDS = 10.0
+# In formats that may be joined end to end, a longer gap is taken for a restart of the clock.
+_RESTART_SECONDS = 60.0
 _JITTER_SECONDS = 0.25
 _SMALLEST_STEP = 0.001
 
@@ -85,7 +85,7 @@ class Losses:
         if self._ended and self._promised - self._reached > max(0.15, 3.5 * frame_seconds):
             return f"is cut off at {self._reached:.1f} s of {self._promised:.1f} s: frames are lost"
         if self._damaged_near is not None:
-            return f"is damaged near {self._damaged_near:.1f} s: frames are lost or flawed"
+            return f"is damaged near {self._damaged_near:.1f} s: frames may be lost or flawed"
         return None
 
 

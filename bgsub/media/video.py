@@ -28,6 +28,7 @@ logger = logging.getLogger("bgsub")
 
 _MAX_EARLY_SOUNDS = 1000
 _SEEK_MARGIN_SECONDS = 1.0
+_BURSTY_FORMATS = ("hls", "dash", "mov", "matroska")
 # These store no times, and FFmpeg makes some up at 25 fps.
 _UNTIMED_FORMATS = ("mpjpeg", "image2", "_pipe")
 
@@ -44,7 +45,7 @@ class VideoReader:
         self._timed = not (
             self._has(av.format.Flags.no_timestamps) or container.format.name.endswith(_UNTIMED_FORMATS)
         )
-        self.bursts = container.format.name in containers.PLAYLIST_FORMATS
+        self.bursts = container.format.name.startswith(_BURSTY_FORMATS)
         try:
             self._decoder = decoder = Decoder(container, self._name, sound, self._live, timeout)
             self._video, self._losses = decoder.video, decoder.losses
@@ -110,7 +111,8 @@ class VideoReader:
         else:
             rates = [fps, _fraction(video.cctx.framerate)]
         # A container with a varying rate may state its clock's ticks instead.
-        plausible = (rate for rate in rates if rate and (rate is fps or 0.001 <= rate < 1000))
+        clock = max(1 / _fraction(video.time_base), 1000)
+        plausible = (rate for rate in rates if rate and 0.001 <= rate != clock)
         return exact_rate(next(plausible, DEFAULT_FPS))
 
     def _seek(self, origin: float, start: float) -> bool:

@@ -1,5 +1,6 @@
 """Cameras and streams: real servers on loopback, and a stand-in for OpenCV's capture."""
 
+import contextlib
 import functools
 import http.server
 import itertools
@@ -15,7 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from footage import BGSUB, FPS, loud_stretch, read_video, run, run_ok, scene, wait_for, write_video
+from footage import BGSUB, FPS, loud_stretch, program, read_video, run, run_ok, scene, wait_for, write_video
 from servers import PASSWORD, MjpegServer, RtspServer, free_port
 
 import bgsub
@@ -162,6 +163,27 @@ def test_the_url_of_a_file_is_read_as_a_file(tmp_path, name):
             time.sleep(0.1)
             assert [frame.time for frame in source] == pytest.approx(np.arange(30) / FPS)
         files.shutdown()
+
+
+def test_a_stream_that_comes_in_bursts_is_spread_out():
+    write_video("a.mp4", scene(50))
+    url = f"http://127.0.0.1:{free_port()}/"
+    sending = "-v quiet -re -i a.mp4 -c copy -f mp4 -movflags frag_keyframe+empty_moov -listen 1"
+    opened = []
+
+    def connect():
+        with contextlib.suppress(bgsub.Error):
+            opened.append(Source(url, SourceSettings(duration=0.8)))
+        return opened
+
+    with subprocess.Popen([program("ffmpeg"), "-nostdin", *sending.split(), url]) as sender:
+        try:
+            wait_for(connect, 10)
+            with opened[0] as source:
+                frames = [time.sleep(0.01) for _ in source]
+        finally:
+            sender.kill()
+    assert source.info.live and len(frames) >= 14
 
 
 def test_a_looped_file_plays_at_its_own_pace():
