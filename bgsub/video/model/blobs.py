@@ -24,8 +24,11 @@ AREA, ODDS, RIM, OPEN_RIM, OUTLINE = range(5)
 
 EDGE_FLOOR = 6.0
 OLD_NOISE = 0.5
-KEPT = 1.5
-SURE = 4.5
+DOUBTED, KEPT, SURE = 1, 2, 255
+KEPT_ODDS = 1.5
+SURE_ODDS = 4.5
+ODDS_CAP = 3.3
+
 OUTLINE_WEIGHT = 8.0
 RIM_DOUBT = 20.0
 HOLE_SHARE = 0.1
@@ -35,11 +38,11 @@ RIM_WIDTH = 3.0
 
 
 @inline
-def _step(planes: np.ndarray, y: int, x: int, v: int, u: int) -> Lanes:
+def _step(planes: np.ndarray, y: int, x: int, other: np.ndarray, v: int, u: int) -> Lanes:
     """The mean difference of colour between two places."""
     step = spread(0)
     for channel in range(3):
-        step += magnitude(load(planes, (channel, y, x)) - load(planes, (channel, v, u)))
+        step += magnitude(load(planes, (channel, y, x)) - load(other, (channel, v, u)))
     return step * (1 / 3)
 
 
@@ -82,8 +85,15 @@ def survey(
                 on_rim = inside & (load(parts, (v, u)) < 1)
                 if any_of(on_rim):
                     noise = load(plate, (LUMA_VARIANCE, y, x)) * (DEVIATION_STEP * OLD_NOISE)
-                    old = (_step(plate, y, x, v, u) + noise) * load(gain, (1, y // BAND_ROWS, x)) * GAIN_STEP
-                    new, votes = _step(planes, y, x, v, u), where(on_rim & (load(mask, (v, u)) < 1), 1, 0)
+                    old = (
+                        (_step(plate, y, x, plate, v, u) + noise)
+                        * load(gain, (1, y // BAND_ROWS, x))
+                        * GAIN_STEP
+                    )
+                    new, votes = (
+                        _step(planes, y, x, planes, v, u),
+                        where(on_rim & (load(mask, (v, u)) < 1), 1, 0),
+                    )
                     rim, open_rim = rim + where(on_rim, 1, 0), open_rim + votes
                     outline += votes * (new - old) / (new + old + EDGE_FLOOR)
         sums[region, AREA] += stop - start
@@ -94,28 +104,30 @@ def survey(
     return sums
 
 
+@inline
+def _grade(sums: np.ndarray, region: int, min_area: float) -> int:
+    area = sums[region, AREA]
+    odds = sums[region, ODDS] / area
+    outline = OUTLINE_WEIGHT * sums[region, OUTLINE] / (sums[region, OPEN_RIM] + RIM_DOUBT)
+    if area < min_area or odds + outline < KEPT_ODDS:
+        return DOUBTED
+    # However unlike the plate it is, rough water has no outline.
+    return SURE if min(odds, ODDS_CAP) + outline > SURE_ODDS else KEPT
+
+
 @kernel
-def sift(
-    runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, sure: np.ndarray, min_area: float, fill_holes: bool
-) -> None:
-    """Clear the regions that are no objects, and fill the holes of the others. Mark the surest in `sure`."""
-    conviction = np.empty(len(runs), np.float32)
+def sift(runs: np.ndarray, sums: np.ndarray, grades: np.ndarray, min_area: float, fill_holes: bool) -> None:
+    """Grade each region of a mask in place, and give its holes the same grade."""
+    graded = np.zeros(len(runs), np.uint8)
     for run in range(len(runs)):
-        area, odds = sums[run, AREA], sums[run, ODDS]
-        conviction[run] = -1
+        area = sums[run, AREA]
         if runs[run, REGION] != run:
-            conviction[run] = conviction[runs[run, REGION]]
+            graded[run] = graded[runs[run, REGION]]
         elif runs[run, VALUE]:
-            if area >= min_area:
-                conviction[run] = odds / area + OUTLINE_WEIGHT * sums[run, OUTLINE] / (
-                    sums[run, OPEN_RIM] + RIM_DOUBT
-                )
+            graded[run] = _grade(sums, run, min_area)
         elif area > 0 and fill_holes:
             # A hole's first run follows a run of the region that encloses it.
-            if area < HOLE_SHARE * sums[runs[run - 1, REGION], AREA] or odds > -HOLE_ODDS * area:
-                conviction[run] = conviction[run - 1]
-        kept = conviction[run] > KEPT
-        if kept != (runs[run, VALUE] > 0):
-            paint(mask, runs, run, 255 if kept else 0)
-        if conviction[run] > SURE:
-            paint(sure, runs, run, 255)
+            small = area < HOLE_SHARE * sums[runs[run - 1, REGION], AREA]
+            graded[run] = graded[run - 1] if small or sums[run, ODDS] > -HOLE_ODDS * area else 0
+        if graded[run] != runs[run, VALUE]:
+            paint(grades, runs, run, graded[run])

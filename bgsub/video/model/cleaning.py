@@ -18,6 +18,8 @@ _COSTS = np.stack([np.zeros(256), (EVEN - np.arange(256)) * SCORE_STEP], axis=1)
 
 def smooth(labels: np.ndarray, score: np.ndarray, colours: np.ndarray, settings: ModelSettings) -> np.ndarray:
     """Turn the labels (0 or 1) that the score favours into a mask. It may reuse their memory."""
+    if not settings.cleanup:
+        return np.negative(labels, out=labels)
     if settings.beta:
         penalties = potts_penalties(settings.beta, CONTRAST)
         icm(

@@ -63,7 +63,7 @@ class Engine:
         self._gain = np.empty((3, bands, width), np.uint16)
         self._wide = np.empty((4, bands, width), np.float32)
         self._pooled = np.empty((bands, width), np.float32)
-        self._threads = 1
+        self._threads, self._exposure, self._noise = 1, 1.0, 1.0
         lighting.interpolate(state.light, LANES * self._coarseness, self._gain)
 
     @property
@@ -86,29 +86,26 @@ class Engine:
         shift = self._align(picture) if settings.stabilize else (0, 0)
         intact = self._follow_light()
         labels, score, shade = self._weigh(shift, settings)
-        mask, sure = self._clean(labels, score, settings)
-        moving, settled = np.zeros((2, *self._shape), np.uint8)
+        grades, runs = self._clean(labels, score, settings)
+        mask, moving, settled, guarded = masks = np.zeros((4, *self._shape), np.uint8)
         stillness.track_motion(
             self._planes,
             state.plate,
-            mask,
-            state.last,
+            grades,
             state.anchor,
             state.history,
             state.buried,
+            state.last,
             0.0 if frozen else seconds,
-            moving,
-            settled,
+            masks,
         )
-        state.last = mask
         if not frozen:
             state.waited += seconds
             rows = learning.rows_due(int(state.clocks[FRAMES]), seconds, len(mask), self._coarseness)
             if state.clocks[FRAMES] % max(1, round(GHOST_TURN / seconds)) == 0:
-                rows = self._judge_settled(settled, mask, score, rows)
-            covered = shifted(
-                shifted(cv2.dilate(cv2.max(sure, settled), _GUARD), -shift[0], -shift[1]), *shift, 255
-            )
+                stillness.bury_shifted(runs, self._planes, state.plate, state.anchor, state.buried)
+                rows = self._dismiss_ghosts(settled, grades, mask, score, rows)
+            covered = shifted(shifted(cv2.dilate(guarded, _GUARD), -shift[0], -shift[1]), *shift, 255)
             self._learn(covered, shade, rows, settings)
             self._keep_time(mask, shift, intact, seconds)
         return Verdict(mask, moving, score, shade, shift)
@@ -134,7 +131,7 @@ class Engine:
     def _follow_light(self) -> float:
         state, cell = self.state, LANES * self._coarseness
         lighting.measure_cells(self._planes, state.plate, state.last, cell, self._cells)
-        intact = lighting.follow_light(self._cells, state.light)
+        intact, self._exposure, self._noise = lighting.follow_light(self._cells, state.light)
         lighting.interpolate(state.light, cell, self._gain)
         return intact
 
@@ -145,7 +142,7 @@ class Engine:
         state, bands = self.state, len(self._pooled)
         fine = np.empty((3, *self._shape), np.uint8)
         score, labels = np.empty((2, *self._shape), np.uint8)
-        sharpness = settings.sensitivity**2 / (1 + WARM / state.clocks[FRAMES])
+        sharpness = settings.sensitivity**2 / ((1 + WARM / state.clocks[FRAMES]) * self._noise)
         self._in_bands(
             evidence.gather,
             bands,
@@ -155,6 +152,7 @@ class Engine:
             state.plate,
             shift,
             sharpness,
+            self._exposure,
             fine,
             self._wide,
         )
@@ -167,22 +165,20 @@ class Engine:
     def _clean(
         self, labels: np.ndarray, score: np.ndarray, settings: ModelSettings
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The mask, and the part of it that is surely objects."""
-        if not settings.cleanup:
-            return (labels * np.uint8(255),) * 2
-        mask, sure = cleaning.smooth(labels, score, self._planes[:3], settings), np.zeros_like(labels)
-        runs = runs_of(mask)
-        sums = blobs.survey(runs, mask, mask, score, self._planes, self.state.plate, self._gain)
-        blobs.sift(runs, sums, mask, sure, settings.min_area / self._scale**2, settings.fill_holes)
-        return mask, sure
+        """Each pixel's grade, and the runs of those that have one."""
+        grades = cleaning.smooth(labels, score, self._planes[:3], settings)
+        runs = runs_of(grades)
+        if settings.cleanup:
+            sums = blobs.survey(runs, grades, grades, score, self._planes, self.state.plate, self._gain)
+            blobs.sift(runs, sums, grades, settings.min_area / self._scale**2, settings.fill_holes)
+        return grades, runs
 
-    def _judge_settled(
-        self, settled: np.ndarray, mask: np.ndarray, score: np.ndarray, rows: np.ndarray
+    def _dismiss_ghosts(
+        self, settled: np.ndarray, grades: np.ndarray, mask: np.ndarray, score: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
         """Correct the mask and the model where the plate holds an object. Return the rows that must learn."""
         state, runs = self.state, runs_of(settled)
-        sums = blobs.survey(runs, settled, mask, score, self._planes, state.plate, self._gain)
-        stillness.bury_shifted(runs, self._planes, state.plate, state.anchor, state.buried)
+        sums = blobs.survey(runs, settled, grades, score, self._planes, state.plate, self._gain)
         due = stillness.dismiss_ghosts(runs, sums, mask, state.history)
         due[rows] = True
         return np.flatnonzero(due)
@@ -204,7 +200,7 @@ class Engine:
         )
         in_bands(
             lambda start, stop: learning.learn(
-                *arrays, rows[start:stop], settings.learning_time, settings.hold
+                *arrays, rows[start:stop], settings.learning_time, settings.hold, self._noise
             ),
             len(rows),
             self._threads,
@@ -213,7 +209,7 @@ class Engine:
     def _keep_time(self, mask: np.ndarray, shift: tuple[int, int], intact: float, seconds: float) -> None:
         """Count the frame, and how long the scene has been unrecognisable or the camera aside."""
         state, clocks = self.state, self.state.clocks
-        lost = intact < LOST_SHARE and cv2.countNonZero(mask) > 0.02 * mask.size
+        lost = intact < LOST_SHARE and (self._noise > 3 or cv2.countNonZero(mask) > 0.02 * mask.size)
         clocks[LOST_TIME] = clocks[LOST_TIME] + seconds if lost else 0
         aside = any(shift) and shift == (clocks[SHIFT_Y], clocks[SHIFT_X])
         clocks[SHIFTED_TIME] = clocks[SHIFTED_TIME] + seconds if aside else 0

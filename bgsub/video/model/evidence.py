@@ -3,7 +3,7 @@
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, ramp, smaller, store, where
+from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, ramp, rough_log, smaller, store, where
 from bgsub.video.model.features import ACROSS, DOWN, Features, difference, luma, read_features, squares
 from bgsub.video.model.lighting import BAND_ROWS, CLIPPED, Gains, lit, read_gains
 from bgsub.video.model.mixture import (
@@ -39,7 +39,9 @@ TEXTURE_HALF = 60.0
 
 OWN_LUMA = 1.1
 OWN_CHROMA = 2.3
-OWN_SURE = 2.8
+OWN_SURE = 2.2
+SURE_CAP = 2.5
+BRIGHT_SLOPE = 3.0
 NEAR_CHANGE = 3.4
 NEAR_GRADIENT = 1.3
 WIDE_CHANGE = 2.0
@@ -49,7 +51,7 @@ WIDE_AGREE = 16.4
 
 H_LUMA = 6.0
 H_CHROMA = 24.0
-H_SURE = 60.0
+H_SURE = 30.0
 H_CHANGE = 3.0
 H_GRADIENT = 8.0
 H_ALL = 12.0
@@ -152,16 +154,18 @@ def _weigh(
     excess = larger(grey + hue + gradient - QUIET, 0)
     changed, lighter = excess / (excess + H_CHANGE), _surprise(grey, H_LUMA)
     no_shadow = where(ratio > 1, BRIGHT_SURE, clamp((DARKEST_SHADOW - ratio) * (1 / 0.15), 0, 1))
-    sure, edged = _surprise(hue + grey * no_shadow - QUIET, H_SURE), _surprise(gradient, H_GRADIENT)
+    sure, edged = (
+        smaller(rough_log(larger(hue + grey * no_shadow - 6, 0) * (1 / H_SURE) + 1), SURE_CAP),
+        _surprise(gradient, H_GRADIENT),
+    )
     own = lighter * OWN_LUMA + _surprise(tint * precisions[1], H_CHROMA) * OWN_CHROMA + sure * OWN_SURE
     store(fine, (OWN, y, x), own * (1 / FINE_STEP))
     store(fine, (NEAR, y, x), (changed * NEAR_CHANGE + edged * NEAR_GRADIENT) * (1 / FINE_STEP))
-    store(fine, (SHADE, y, x), where(ratio < 1, lighter * (1 - sure) * 255, 0))
 
     edges, texture = squares(sample)[2] + squares(shaded)[2], squares(expected)[2]
     agreement = larger(edges - redrawn, 0) / (edges + AGREE_FLOOR)
     covered = texture / (texture + TEXTURE_HALF) * WIDE_TEXTURE - agreement * agreement * WIDE_AGREE
-    brighter = lighter * clamp((ratio - 1.1) * 2, 0, 1)
+    brighter = lighter * clamp((ratio - 1.05) * BRIGHT_SLOPE, 0, 1)
     _add(
         wide, WIDE, y, x, changed * covered + excess / (excess + H_ALL) * WIDE_CHANGE + brighter * WIDE_BRIGHT
     )
@@ -179,6 +183,7 @@ def gather(
     plate: np.ndarray,
     shift: tuple[int, int],
     sharpness: float,
+    exposure: float,
     fine: np.ndarray,
     wide: np.ndarray,
     start: int,
@@ -199,12 +204,16 @@ def gather(
                 (column >= 0) & (column < width), sharpness if 0 <= y + shift[0] < height else 0.0, 0
             )
             sample, gains = read_features(planes, y, x), read_gains(gain, y, x)
-            expected = _expected(sample, read_features(plate, y, x), gains)
-            variances = read_plate_variances(plate, y, x)
+            means, variances = read_features(plate, y, x), read_plate_variances(plate, y, x)
+            expected = _expected(sample, means, gains)
+            dimmed = luma(means[0], means[1], means[2]) * (exposure * 0.92) - luma(
+                sample[0], sample[1], sample[2]
+            )
+            store(fine, (SHADE, y, x), where(dimmed * larger(dimmed, 0) > variances[0] * 4 + 4, 255, 0))
             grey, chroma, gradient = squares(difference(sample, expected))
             precisions = _precisions(expected, variances, gains, seen)
             if not any_of(grey * precisions[0] + chroma * precisions[1] + gradient * precisions[2] > QUIET):
-                for plane in range(3):
+                for plane in range(2):
                     store(fine, (plane, y, x), 0)
                 continue
             count = load(plate, (BACKGROUND_MODES, y, x))

@@ -3,14 +3,17 @@
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, any_of, larger, load, store, where
+from bgsub.lanes import LANES, Flags, Lanes, any_of, larger, load, store, where
 from bgsub.video.model.features import FEATURES, read_features
 from bgsub.video.model.lighting import Gains, lit, read_gains
 from bgsub.video.model.mixture import WEIGHT, em_step, read_mode, refresh_plate
 
 # The fields of `history`, float32 `(height, field, width)`.
-SAMPLES, STILL_TIME, COVERED_TIME = range(3)
-HISTORY_FIELDS = 3
+SAMPLES, STILL_TIME, COVERED_TIME, SIDE, FLICKER = range(5)
+HISTORY_FIELDS = 5
+FLICKER_TIME = 3.0
+FLICKER_LIMIT = 0.13
+FLIP_LEVEL = 8.0
 
 # A pixel that has seen fewer samples knows too little for its own mask to be believed.
 TRUSTED_SAMPLES = 4.0
@@ -40,6 +43,20 @@ def _relight(modes: np.ndarray, y: int, x: int, gains: Gains) -> None:
             store(modes, (y, mode, feature, x), means[feature])
 
 
+@inline
+def _follow_flicker(
+    residual: Lanes, hidden: Flags, history: np.ndarray, y: int, x: int, seconds: float
+) -> Lanes:
+    """How often a covered pixel swings between brighter and darker than the plate, as water and leaves do."""
+    before = load(history, (y, SIDE, x))
+    side = where(hidden, where(residual > FLIP_LEVEL, 1, where(residual < -FLIP_LEVEL, -1, before)), 0)
+    flicker = load(history, (y, FLICKER, x))
+    flicker += (where(side * before < 0, 1, 0.001) - flicker) * (seconds / (seconds + FLICKER_TIME))
+    store(history, (y, SIDE, x), side)
+    store(history, (y, FLICKER, x), flicker)
+    return flicker
+
+
 @kernel
 def learn(
     planes: np.ndarray,
@@ -54,6 +71,7 @@ def learn(
     rows: np.ndarray,
     learning_time: float,
     hold: float,
+    noise: float,
 ) -> None:
     """Update `rows` of the model, for the seconds that each has `waited`.
 
@@ -70,15 +88,18 @@ def learn(
             covered_time = load(history, (y, COVERED_TIME, x)) + where(hidden, seconds, -4 * seconds)
             covered_time = where(stale, 0, larger(covered_time, 0))
             trusted = samples >= TRUSTED_SAMPLES
-            guarded = hidden & trusted & (covered_time <= 2 * hold + 1)
+            blue, green, red = read_gains(gain, y, x)
+            flicker = _follow_flicker(
+                load(planes, (1, y, x)) - load(plate, (1, y, x)) * green, hidden, history, y, x, seconds
+            )
+            guarded = hidden & trusted & (covered_time <= 2 * hold + 1) & (flicker < FLICKER_LIMIT)
             caution = where(trusted, 1 + load(shade, (y, x)) * (SHADE_GUARD / 255), 1)
             rate = where(guarded, 0, larger(1 / (samples + 1), steady) / caution)
 
-            blue, green, red = read_gains(gain, y, x)
             step = (blue - 1) * steady + 1, (green - 1) * steady + 1, (red - 1) * steady + 1
             _relight(modes, y, x, step)
             sample = lit(read_features(planes, y, x), (step[0] / blue, step[1] / green, step[2] / red))
-            em_step(modes, y, x, sample, rate)
+            em_step(modes, y, x, sample, rate, noise)
             refresh_plate(modes, plate, y, x)
 
             store(history, (y, SAMPLES, x), samples + where(guarded, 0, 1))

@@ -5,10 +5,19 @@ import numpy as np
 from bgsub.jit import inline, kernel
 from bgsub.lanes import LANES, Lanes, larger, load, ramp, smaller, spread, store, total, where
 from bgsub.video.model.features import Features, luma, read_features
+from bgsub.video.model.mixture import floored, read_plate_variances
 
 # What is measured in each cell, after its three colour ratios.
-FIT, TEXTURE, MATCH, COVER = range(3, 7)
-CELL_FIELDS = 7
+FIT, TEXTURE, MATCH, COVER, NOISE, SMOOTH = range(3, 9)
+CELL_FIELDS = 9
+SMOOTH_EDGES = 25.0
+NOISE_MARGIN = 1.5
+NOISE_QUANTILE = 0.15
+FREE_GAIN = 0.15
+
+CLIPPED_WEIGHT = 0.2
+FREE_FIT = 0.9
+MAX_NOISE = 20.0
 
 # The gain map is uint16, with one row for every four of the picture.
 GAIN_STEP = 1 / 4096
@@ -59,13 +68,13 @@ def measure_cells(
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             x = min(column * size + (size - LANES) // 2, width - LANES)
-            new_b = new_g = new_r = old_b = old_g = old_r = usable = cover = spread(0)
+            new_b = new_g = new_r = old_b = old_g = old_r = learned = usable = cover = spread(0)
             new_power = old_power = cross = new_edges = old_edges = shared_edges = spread(0)
             count = 0
             for y in range(row * size, min(row * size + size, height), size // 8):
                 new, old = read_features(planes, y, x), read_features(plate, y, x)
                 peak = larger(larger(larger(new[0], new[1]), new[2]), larger(larger(old[0], old[1]), old[2]))
-                weight = where(peak < CLIPPED, 1, 0.01)
+                weight = where(peak < CLIPPED, 1, CLIPPED_WEIGHT)
                 new_b, new_g, new_r = (
                     new_b + weight * new[0],
                     new_g + weight * new[1],
@@ -79,10 +88,15 @@ def measure_cells(
                 a, b = luma(new[0], new[1], new[2]), luma(old[0], old[1], old[2])
                 new_power, old_power = new_power + weight * a * a, old_power + weight * b * b
                 cross += weight * a * b
+                learned += weight * floored(read_plate_variances(plate, y, x))[0]
                 new_edges += new[3] * new[3] + new[4] * new[4]
                 old_edges += old[3] * old[3] + old[4] * old[4]
                 shared_edges += new[3] * old[3] + new[4] * old[4]
-                usable, cover, count = usable + weight, cover + load(mask, (y, x)), count + LANES
+                usable, cover, count = (
+                    usable + weight,
+                    cover + where(load(mask, (y, x)) > 1, 255, 0),
+                    count + LANES,
+                )
             used = total(usable)
             dark = DARK_LEVEL * used
             cells[row, column, 0] = (total(new_b) + dark) / (total(old_b) + dark)
@@ -94,12 +108,20 @@ def measure_cells(
                 FIT_FLOOR * used + FIT_SHARE**2 * power
             )
             cells[row, column, FIT] = used / count / (1 + misfit * misfit)
+            cells[row, column, NOISE] = (power - overlap * overlap / (total(old_power) + 1)) / (
+                total(learned) + 0.0001 * power
+            )
             texture = total(old_edges)
             cells[row, column, TEXTURE] = texture / (texture + TEXTURE_FLOOR * count)
             energy = total(new_edges) + ratio * ratio * texture + TEXTURE_FLOOR * count * min(ratio, 1.0)
             match = (2 * ratio * total(shared_edges) / energy - MATCH_START) / (1 - MATCH_START)
             cells[row, column, MATCH] = max(match, 0.0)
             cells[row, column, COVER] = total(cover) / (255 * count)
+            if cells[row, column, COVER] > 0.5:
+                cells[row, column, NOISE] = 1
+            cells[row, column, SMOOTH] = (
+                total(new_edges) - ratio * ratio * texture
+            ) < SMOOTH_EDGES * count and texture < SMOOTH_EDGES * count
 
 
 @inline
@@ -110,7 +132,7 @@ def _nearness(cells: np.ndarray, row: int, column: int, blue: float, green: floa
         abs(cells[row, column, 1] - green),
         abs(cells[row, column, 2] - red),
     )
-    gap /= NEAR_GAIN * green
+    gap /= (FREE_GAIN if cells[row, column, SMOOTH] else NEAR_GAIN) * green
     return 1 / (1 + gap * gap * gap * gap)
 
 
@@ -155,6 +177,7 @@ def relax(cells: np.ndarray, grid: np.ndarray) -> None:
                     grid[above, column, 2] + grid[below, column, 2] + grid[row, left, 2] + grid[row, right, 2]
                 ) / 4
                 near = _nearness(cells, row, column, blue, green, red) * (1 - cells[row, column, COVER])
+
                 trust = (
                     CELL_PULL * cells[row, column, FIT] * (near + MATCH_PULL * cells[row, column, MATCH] ** 2)
                 )
@@ -191,7 +214,7 @@ def interpolate(grid: np.ndarray, size: int, gain: np.ndarray) -> None:
                 )
 
 
-def follow_light(cells: np.ndarray, grid: np.ndarray) -> float:
+def follow_light(cells: np.ndarray, grid: np.ndarray) -> tuple[float, float, float]:
     """Bring `grid` up to date. Return the share of the scene that is still the one that was learned."""
     agreed, intact = support(cells, grid)
     if agreed < 0.2:
@@ -200,4 +223,6 @@ def follow_light(cells: np.ndarray, grid: np.ndarray) -> float:
         steps = (cells[..., :3] / grid).reshape(-1, 3)
         grid *= np.quantile(steps, 0.5, axis=0, weights=votes.ravel(), method="inverted_cdf")
     relax(cells, grid)
-    return intact
+    rank = int(NOISE_QUANTILE * cells[..., NOISE].size)
+    noise = float(np.partition(cells[..., NOISE], rank, axis=None)[rank])
+    return intact, float(grid.sum()) / grid.size, min(max(noise / NOISE_MARGIN, 1.0), MAX_NOISE)

@@ -14,7 +14,7 @@ from bgsub.cluster.gaussian import (
     online_weight,
 )
 from bgsub.jit import inline
-from bgsub.lanes import Flags, Lanes, any_of, larger, load, root, rough_log, spread, store, where
+from bgsub.lanes import Flags, Lanes, any_of, larger, load, root, rough_log, smaller, spread, store, where
 from bgsub.video.model.features import FEATURES, Features, difference, squares, write_features
 
 # A mode's fields, after its five means.
@@ -31,6 +31,7 @@ CHROMA_FLOOR = 2.0
 GRADIENT_FLOOR = 2.0
 
 NEW_VARIANCE = 30.0
+WIDEN = 2.5
 
 MATCH_DISTANCE = 20.0
 BACKGROUND_WEIGHT = 0.2
@@ -78,7 +79,7 @@ def distance(sample: Features, means: Features, variances: Variances) -> tuple[L
 
 
 @inline
-def _best_mode(modes: np.ndarray, y: int, x: int, sample: Features) -> Lanes:
+def _best_mode(modes: np.ndarray, y: int, x: int, sample: Features, noise: float) -> Lanes:
     """The E step: the likeliest of the modes within reach, or -1."""
     best, lowest = spread(-1), spread(np.inf)
     for mode in range(modes.shape[1]):
@@ -88,7 +89,7 @@ def _best_mode(modes: np.ndarray, y: int, x: int, sample: Features) -> Lanes:
         means, variances = read_mode(modes, y, mode, x)
         reach, determinant = distance(sample, means, variances)
         cost = deviance(reach, rough_log(determinant / (weight * weight)))
-        better = (weight > 0) & (reach < MATCH_DISTANCE) & (cost < lowest)
+        better = (weight > 0) & (reach < MATCH_DISTANCE * noise) & (cost < lowest)
         best, lowest = where(better, mode, best), where(better, cost, lowest)
     return best
 
@@ -129,9 +130,9 @@ def _sort(modes: np.ndarray, y: int, x: int) -> None:
 
 
 @inline
-def em_step(modes: np.ndarray, y: int, x: int, sample: Features, rate: Lanes) -> None:
+def em_step(modes: np.ndarray, y: int, x: int, sample: Features, rate: Lanes, noise: float) -> None:
     """One step of online EM with hard assignment. A rate of 0 changes nothing, and 1 forgets all else."""
-    best = where(rate < 1, _best_mode(modes, y, x, sample), -1)
+    best = where(rate < 1, _best_mode(modes, y, x, sample, noise), -1)
     for mode in range(modes.shape[1]):
         weight = load(modes, (y, mode, WEIGHT, x))
         if not any_of(weight > 0):
@@ -147,6 +148,13 @@ def em_step(modes: np.ndarray, y: int, x: int, sample: Features, rate: Lanes) ->
         )
     unmatched = (best < 0) & (rate > 0)
     if any_of(unmatched):
+        for field in range(LUMA_VARIANCE, WEIGHT):
+            variance = load(modes, (y, 0, field, x))
+            store(
+                modes,
+                (y, 0, field, x),
+                where(unmatched, smaller(variance + (variance + 2) * rate * WIDEN, 4000), variance),
+            )
         _create(modes, y, modes.shape[1] - 1, x, sample, rate, unmatched)
     _sort(modes, y, x)
 

@@ -95,7 +95,7 @@ def combine(
             near = load(columns, (0, x)) + load(columns, (0, x + 1)) + load(columns, (0, x + 2))
             wide = load(pooled, (upper, x))
             wide += (load(pooled, (lower, x)) - wide) * (position - upper)
-            prior = load(last, (y, x)) * (LAST_MASK / 255) + load(buried, (y, x))
+            prior = where(load(last, (y, x)) > 1, LAST_MASK, 0) + load(buried, (y, x))
             odds = (load(fine, (OWN, y, x)) + near * (1 / 9)) * FINE_STEP + wide + prior - PRIOR
             store(score, (y, x), odds * (1 / SCORE_STEP) + EVEN)
             store(labels, (y, x), where(odds >= 0, 1, 0))

@@ -18,6 +18,8 @@ _MIN_PROBES = PROBE_GRID**2 // 4
 _SEARCH_MISFIT = 0.45
 _NEEDED_GAIN = 0.85
 _SEARCH_STEPS = 7
+_IN_PLACE_SHARE = 0.15
+ONE = np.int64(1)
 
 
 @inline
@@ -86,4 +88,9 @@ def find_shift(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray) -> tup
         step, span = (step + 1) // 2, 1
     if lowest > _NEEDED_GAIN * resting or lowest == resting:
         return 0, 0
-    return best_y, best_x
+    # Water or a lorry can outvote the rest, but a camera that moves leaves nothing in place.
+    in_place = 0
+    for probe in range(count):
+        aside = _misfit(planes, plate, probes[probe:], ONE, best_y, best_x)
+        in_place += aside > 2 * _misfit(planes, plate, probes[probe:], ONE, 0 * best_y, 0 * best_x) + 0.2
+    return (best_y, best_x) if in_place < _IN_PLACE_SHARE * count else (0, 0)

@@ -5,10 +5,12 @@ import numpy as np
 from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint
 from bgsub.jit import inline, kernel
 from bgsub.lanes import LANES, any_of, load, store, where
-from bgsub.video.model.blobs import OPEN_RIM, OUTLINE, RIM
+from bgsub.video.model.blobs import DOUBTED, KEPT, OPEN_RIM, OUTLINE, RIM, SURE
 from bgsub.video.model.features import luma
 from bgsub.video.model.learning import SAMPLES, STILL_TIME
 from bgsub.video.model.mixture import read_plate_variances
+
+MASK, MOVING, SETTLED, GUARDED = range(4)
 
 # A pixel has changed when its squared colour difference passes this, plus four of its variances.
 MOTION_FLOOR = 150.0
@@ -22,26 +24,26 @@ OPEN_SHARE = 0.3
 # Rows in a run that must show a sideways shift, and by how much colours must be more unlike than alike.
 _SHIFTED_ROWS = 6
 _SHIFT_CONTRAST = 45
+SHIFT_RATIO = 2.0
 
 
 @kernel
 def track_motion(
     planes: np.ndarray,
     plate: np.ndarray,
-    mask: np.ndarray,
-    last: np.ndarray,
+    grades: np.ndarray,
     anchor: np.ndarray,
     history: np.ndarray,
     buried: np.ndarray,
+    watched: np.ndarray,
     seconds: float,
-    moving: np.ndarray,
-    settled: np.ndarray,
+    masks: np.ndarray,
 ) -> None:
-    """Time how long each foreground pixel has kept the colour in `anchor`. Mark the two empty masks."""
-    for y in range(mask.shape[0]):
-        for x in range(0, mask.shape[1], LANES):
-            marked = load(mask, (y, x)) > 0
-            if not any_of(marked | (load(last, (y, x)) > 0)):
+    """Time how long each graded pixel has kept the colour in `anchor`, and mark the empty `masks`."""
+    for y in range(grades.shape[0]):
+        for x in range(0, grades.shape[1], LANES):
+            grade = load(grades, (y, x))
+            if not any_of(grade + load(watched, (y, x)) > 0):
                 continue
             b = load(planes, (0, y, x)) - load(anchor, (0, y, x))
             g = load(planes, (1, y, x)) - load(anchor, (1, y, x))
@@ -50,12 +52,16 @@ def track_motion(
             for channel in range(3):
                 colour = where(changed, load(planes, (channel, y, x)), load(anchor, (channel, y, x)))
                 store(anchor, (channel, y, x), colour)
-            still = where(marked, where(changed, 0, load(history, (y, STILL_TIME, x)) + seconds), 0)
+            ended, kept = changed | (grade < DOUBTED), grade >= KEPT
+            still = where(ended, 0, load(history, (y, STILL_TIME, x)) + seconds)
+            under, settled = where(ended, 0, load(buried, (y, x))), still > SETTLE_TIME
             store(history, (y, STILL_TIME, x), still)
-            under = where(changed, 0, where(marked, load(buried, (y, x)), 0))
             store(buried, (y, x), under)
-            store(moving, (y, x), where(marked & changed, 255, 0))
-            store(settled, (y, x), where((still > SETTLE_TIME) & (under < 1), 255, 0))
+            store(watched, (y, x), grade)
+            store(masks, (MASK, y, x), where(kept, 255, 0))
+            store(masks, (MOVING, y, x), where(kept & changed, 255, 0))
+            store(masks, (SETTLED, y, x), where(settled & (under < 1), 255, 0))
+            store(masks, (GUARDED, y, x), where((kept & settled) | (grade >= SURE), 255, 0))
 
 
 @kernel
@@ -78,7 +84,7 @@ def dismiss_ghosts(runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, history
 def _apart(a: np.ndarray, y: int, x: int, b: np.ndarray, u: int) -> int:
     distance = 0
     for channel in range(3):
-        distance += abs(int(a[channel, y, x]) - int(b[channel, y, u]))
+        distance += abs(int(np.int64(a[channel, y, x]) - np.int64(b[channel, y, u])))
     return distance
 
 
@@ -91,9 +97,20 @@ def _edge_moved(planes: np.ndarray, plate: np.ndarray, runs: np.ndarray, run: in
         return 0
     rightward = _apart(planes, y, middle, planes, left) + _apart(plate, y, middle, planes, right)
     leftward = _apart(planes, y, middle, planes, right) + _apart(plate, y, middle, planes, left)
-    if max(rightward, leftward) < 3 * min(rightward, leftward) + _SHIFT_CONTRAST:
+    if max(rightward, leftward) < SHIFT_RATIO * min(rightward, leftward) + _SHIFT_CONTRAST:
         return 0
     return 1 if rightward < leftward else -1
+
+
+@inline
+def _drop_unsupported(runs: np.ndarray, run: int, buried: np.ndarray) -> None:
+    """A shifted object also covers some background. A run that is all buried was a mistake."""
+    exposed = 0
+    for x in range(runs[run, START], runs[run, STOP]):
+        exposed += not buried[runs[run, ROW], x]
+        if exposed > 1:
+            return
+    paint(buried, runs, run, 0)
 
 
 @kernel
@@ -112,6 +129,9 @@ def bury_shifted(
                 and _edge_moved(planes, plate, runs, run - 1) * _edge_moved(planes, plate, runs, run + 1) > 0
             ):
                 gaps[count], count = run, count + 1
+    for run in range(len(runs)):
+        if runs[run, VALUE]:
+            _drop_unsupported(runs, run, buried)
     for gap in range(count):
         run, peers = gaps[gap], 0
         for other in gaps[max(gap - 2 * _SHIFTED_ROWS, 0) : min(gap + 2 * _SHIFTED_ROWS, count)]:
