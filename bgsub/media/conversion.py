@@ -11,6 +11,7 @@ from av.video.reformatter import VideoReformatter
 from bgsub.media.frames import Colours, SoundFormat
 from bgsub.media.yuv import LUMA_SHARES
 
+_EIGHT_BIT_TWINS = {"yuv420p10le": "yuv420p", "yuv422p10le": "yuv422p"}
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}
 
@@ -21,7 +22,7 @@ class PictureConverter:
     def __init__(self, first: av.VideoFrame) -> None:
         self.deep = first.format.name.startswith("gray") and first.format.components[0].bits > 8
         self.transposed, self._flip = _orientation(first)
-        self._reformatter = VideoReformatter()
+        self._narrower, self._reformatter = VideoReformatter(), VideoReformatter()
         self._lock = threading.Lock()
 
     def size(self, frame: av.VideoFrame) -> tuple[int, int]:
@@ -31,6 +32,9 @@ class PictureConverter:
     def image(self, frame: av.VideoFrame) -> np.ndarray:
         """8-bit BGR, or 16-bit grey."""
         with self._lock:
+            # FFmpeg has a fast way to BGR only from 8 bits, and two fast steps beat one slow one.
+            if frame.format.name in _EIGHT_BIT_TWINS:
+                frame = self._narrower.reformat(frame, format=_EIGHT_BIT_TWINS[frame.format.name], threads=1)
             # More threads cost more than they save, since the other stages keep the cores busy.
             converted = self._reformatter.reformat(
                 frame, format="gray16le" if self.deep else "bgr24", threads=1

@@ -25,6 +25,7 @@ import psutil
 import bgsub
 from bgsub.media.folder import list_images
 from bgsub.media.formats import Content, encoding_for
+from bgsub.media.settings import SourceSettings
 from bgsub.threads import usable_cores
 from bgsub.video import render
 from bgsub.video.job import Job
@@ -175,8 +176,8 @@ def decode_only(path: Path) -> None:
 def sources(bench: Bench) -> None:
     def cell(kind: str, size: str) -> str:
         path = bench.video(size, kind)
-        ours = seconds(lambda: all(result.mask is not None for result in bgsub.process(path)), 2)
-        return f"{SIZES[size][1] / ours:.0f} ({seconds(lambda: decode_only(path), 2) / ours:.0%})"
+        ours = seconds(lambda: all(result.mask is not None for result in bgsub.process(path)))
+        return f"{SIZES[size][1] / ours:.0f} ({seconds(lambda: decode_only(path)) / ours:.0%})"
 
     rows = ([kind, *(cell(kind, size) for size in bench.sizes)] for kind in SOURCES)
     table(["`process` with masks: fps (share of decoding alone)", *bench.sizes], rows)
@@ -235,6 +236,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(options.data, options.scratch or Path(temporary), options.sizes)
+        # Compile first, so that no figure but the one for it includes that.
+        Job(
+            bench.video("720p"),
+            [
+                OverlayOutput(f"{temporary}/a.mp4"),
+                CutoutOutput(f"{temporary}/b.mp4", render.Backdrop("blur")),
+            ],
+            SourceSettings(duration=2),
+        ).run()
         for name in options.only:
             PARTS[name](bench)
 
