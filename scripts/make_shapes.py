@@ -24,7 +24,9 @@ def random_shapes(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
 def _layout(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
     down, across = (1, 1) if rng.random() < 0.5 else (rng.integers(1, 4), rng.integers(1, 7))
-    truth = (np.arange(height)[:, None] * down // height * across + np.arange(width) * across // width).astype(np.uint8)
+    truth = (
+        np.arange(height)[:, None] * down // height * across + np.arange(width) * across // width
+    ).astype(np.uint8)
     for label in range(down * across, down * across + rng.integers(0, 8)):
         x, y = int(rng.integers(width)), int(rng.integers(height))
         size = height * np.exp(rng.uniform(-3.5, -1))
@@ -38,7 +40,9 @@ def _layout(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
 
 def _colours(rng: np.random.Generator, count: int) -> np.ndarray:
     if count < 7 and rng.random() < 0.3:
-        return rng.permutation(np.linspace(rng.uniform(0, 70), rng.uniform(170, 255), count))[:, None] * np.ones(3)
+        return rng.permutation(np.linspace(rng.uniform(0, 70), rng.uniform(170, 255), count))[
+            :, None
+        ] * np.ones(3)
     colours: list[np.ndarray] = []
     while len(colours) < count:
         colour = rng.uniform(-30, 285, 3).clip(0, 255)
@@ -50,5 +54,7 @@ def _colours(rng: np.random.Generator, count: int) -> np.ndarray:
 def _surface(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
     shading = cv2.resize(rng.normal(0, 12, (2, 2)), (width, height))
     grain = rng.integers(1, 6)
-    texture = cv2.resize(rng.normal(0, rng.choice([0, 6, 15]), (height // grain, width // grain)), (width, height))
+    texture = cv2.resize(
+        rng.normal(0, rng.choice([0, 6, 15]), (height // grain, width // grain)), (width, height)
+    )
     return (shading + texture)[..., None]

@@ -19,6 +19,8 @@ _DY = (0, 0, -1, 1, -1, -1, 1, 1)
 _DX = (-1, 1, 0, 0, -1, 1, -1, 1)
 # A larger image is swept in stripes of this many pixels.
 _STRIPE_PIXELS = 2**18
+# The fewest of the eight pixels around that can outweigh the other neighbours, for four and for eight.
+_OUTVOTING = {4: 3, 8: 4}
 
 
 class Sweep(NamedTuple):
@@ -55,13 +57,15 @@ def icm(
     """Lower the energy of `labels` in place, until a sweep changes at most `tolerance` of the pixels.
 
     `labels` is uint8 `(h, w)`, `index` integer `(h, w)`, `costs` float32 `(rows, k)` and `guide` uint8
-    `(channels, h, w)`. Where each pixel starts with its cheapest label, only borders need a visit.
+    `(channels, h, w)`, with no channels for the plain Potts model. Where each pixel starts with its
+    cheapest label, only borders need a visit.
     """
     height, width = labels.shape
     # A margin of one pixel spares the bounds checks, and whole words let quiet stretches be skipped.
     pending = np.zeros((height + 2, (width + 9) // 8 * 8), np.uint8)
     if starts_cheapest:
-        _mark_borders(labels, pending)
+        # With no guide all penalties are alike, and only a pixel that is outvoted can change.
+        _mark_borders(labels, 1 if len(guide) else _OUTVOTING[neighbours], pending)
     else:
         pending[1:-1, 1 : width + 1] = 1
     words = pending.view(np.uint64)
@@ -124,16 +128,19 @@ def _penalty(guide: np.ndarray, penalties: np.ndarray, y: int, x: int, v: int, u
 
 
 @kernel
-def _mark_borders(labels: np.ndarray, pending: np.ndarray) -> None:
+def _mark_borders(labels: np.ndarray, least: int, pending: np.ndarray) -> None:
+    """Mark the pixels with at least that many of another label around them, and those at the frame."""
     height, width = labels.shape
     for y in range(height):
         above, row, below = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, height - 1)]
-        marks = pending[y + 1]
+        marks, needed = pending[y + 1], np.uint8(least if 0 < y < height - 1 else 1)
         for x in range(width - 2):
             own = row[x + 1]
-            differs = (above[x] ^ own) | (above[x + 1] ^ own) | (above[x + 2] ^ own) | (row[x] ^ own)
-            differs |= (below[x] ^ own) | (below[x + 1] ^ own) | (below[x + 2] ^ own) | (row[x + 2] ^ own)
-            marks[x + 2] = differs
+            differing = (above[x] != own) + (above[x + 1] != own) + (above[x + 2] != own) + (row[x] != own)
+            differing += (
+                (below[x] != own) + (below[x + 1] != own) + (below[x + 2] != own) + (row[x + 2] != own)
+            )
+            marks[x + 2] = np.uint8(differing) >= needed
         marks[1] = marks[width] = 1
 
 

@@ -57,7 +57,7 @@ def _is_blend(colour: np.ndarray, others: np.ndarray) -> bool:
 
 
 class Noise(NamedTuple):
-    """The variance of colour among close pixels, and whether it is white: about as large for next neighbours."""
+    """The variance of colour among close pixels. It is white if about as large for next neighbours."""
 
     variance: float = 0.0
     white: bool = False
@@ -99,13 +99,13 @@ def auto_curve(
     modes = find_modes(
         points, fits[-1].cluster_centers_, floor, min(SMALLEST_OBJECT, points.total / (4 * len(ks)))
     )
-    modes = (modes if layout is None else layout.without_fringes(modes))[: len(ks)]
     within = np.average(assign(points, Quadrics.around(modes)).lowest, weights=points.weights)
+    modes = (modes if layout is None else layout.without_fringes(modes))[: len(ks)]
     noise_level = (_WHITE_MARGIN if noise.white else _MARGIN) * noise.variance + 0.002 * left[0]
     if within <= noise_level:
         return KCurve("auto", ks, unexplained.tolist(), len(modes)), modes
     best = ks[int((unexplained + _WORTH_A_CLASS * np.array(ks)).argmin())]
     if noise.white and left[-1] <= noise_level:
         # Strong noise fills the valleys between colours. More classes than this would only divide the noise.
-        best = ks[int((left <= noise_level).argmax())]
+        best = min(best, ks[int((left <= noise_level).argmax())])
     return KCurve("auto", ks, unexplained.tolist(), max(best, len(modes))), None

@@ -23,9 +23,10 @@ from bgsub.still.settings import SegmentSettings
 SAMPLE_SIZE = 3000
 
 _POINTS_PER_CLASS = 100
-_CENTRE_TOLERANCE = 3e-4
+_CENTRE_TOLERANCE = 1e-3
 _OUTLYING = 16  # times the mean squared distance from the nearest centre
 _TRIAL_STEPS = 3
+_OBJECT_WORTH = 0.03  # the mean log-likelihood that may be given up for a small object's class
 _FLOOR_SHARE = 0.1  # of the picture's variance, at most
 _LUMA = np.array([0.114, 0.587, 0.299])
 
@@ -160,7 +161,7 @@ class _Fitter:
             return mixture
         others = self._kmeans(k - 1, 1).cluster_centers_
         start = np.vstack([others, worst_served(self.points, Quadrics.around(others))])
-        if self._mixture(start, _TRIAL_STEPS).lower_bound_ <= mixture.lower_bound_:
+        if self._mixture(start, _TRIAL_STEPS).lower_bound_ < mixture.lower_bound_ - _OBJECT_WORTH:
             return mixture
         return self._mixture(start, self.settings.max_iter)
 

@@ -14,8 +14,8 @@ def thread_count(threads: int | None, pixels: int) -> int:
 
 
 def looked_up(table: np.ndarray, rows: np.ndarray, threads: int | None) -> np.ndarray:
-    """`table[rows]` for a `uint8` table, without the 64-bit copy of `rows` that NumPy would make."""
-    values = np.empty(rows.shape, np.uint8)
+    """`table[rows]` for a flat table, without the 64-bit copy of `rows` that NumPy would make."""
+    values = np.empty(rows.shape, table.dtype)
     in_bands(
         lambda top, bottom: _look_up(table, rows[top:bottom].ravel(), values[top:bottom].ravel()),
         len(rows),

@@ -33,8 +33,9 @@ def outlined(bgr: np.ndarray, labels: np.ndarray) -> np.ndarray:
     borders[1:] |= labels[1:] != labels[:-1]
     width = 1 + max(labels.shape) // _PIXELS_PER_LINE_WIDTH
     lines = cv2.dilate(borders.view(np.uint8), np.ones((width, width), np.uint8))
-    ink = np.tile(np.array(_LINE_COLOUR, np.uint8), (1, labels.shape[1], 1)).repeat(len(labels), axis=0)
-    return cv2.copyTo(ink, lines, bgr.copy())
+    lined = bgr.copy()
+    cv2.subtract(lined, lined, dst=lined, mask=lines)
+    return cv2.add(lined, np.array([*_LINE_COLOUR, 0], float), dst=lined, mask=lines)
 
 
 def with_alpha(bgr: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:

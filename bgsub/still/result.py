@@ -112,7 +112,9 @@ class Segmentation:
     def probabilities(self, label: int | None = None) -> np.ndarray:
         """`(h, w, k)` float32 posteriors or memberships, before smoothing; or `(h, w)` for one class."""
         table = self._verdicts.probabilities()
-        return (table if label is None else table[:, self._checked(label)]).take(self._rows, axis=0)
+        if label is None:
+            return table.take(self._rows, axis=0)
+        return looked_up(table[:, self._checked(label)].copy(), self._rows, self.settings.threads)
 
     def distances(self) -> np.ndarray:
         """How far each pixel's colour is from its class, in standard deviations, as float32."""
@@ -120,7 +122,7 @@ class Segmentation:
 
     def match(self) -> np.ndarray:
         """The float32 probability that a pixel is of the model's colours, and not of some other colour."""
-        match = self._verdicts.matches().take(self._rows)
+        match = looked_up(self._verdicts.matches(), self._rows, self.settings.threads)
         return match if self.picture.visible is None else match * self.picture.visible
 
     def mask(self, threshold: float = MATCH_THRESHOLD) -> np.ndarray:

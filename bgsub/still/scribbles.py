@@ -67,7 +67,12 @@ def _contrast(seeds: Picture, picture: Picture) -> np.ndarray:
         return seeds.visible * np.uint8(255)
     stride = 1 + max(picture.shape) // 100
     plain = np.median(seeds.bgr[::stride, ::stride], axis=(0, 1)).astype(np.uint8)
-    steps = [cv2.absdiff(seeds.bgr, ground) for ground in (np.full_like(seeds.bgr, plain), picture.bgr)]
+    # Saving as JPEG smears the picture's own edges, so any colour between its neighbours' is unpainted.
+    low, high = cv2.erode(picture.bgr, disc(5)), cv2.dilate(picture.bgr, disc(5))
+    steps = [
+        cv2.absdiff(seeds.bgr, np.full_like(seeds.bgr, plain)),
+        cv2.max(cv2.subtract(low, seeds.bgr), cv2.subtract(seeds.bgr, high)),
+    ]
     blue, green, red = cv2.split(min(steps, key=lambda step: step[::stride, ::stride].mean()))
     return cv2.max(cv2.max(blue, green), red)
 

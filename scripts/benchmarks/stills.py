@@ -28,6 +28,7 @@ from bgsub.still.settings import SegmentSettings
 K = 5
 FLOOR = SegmentSettings.covariance_floor
 DATA = Path(__file__).parents[2].parent / "shared" / "data"
+COMPARED = ["ms", "peer's ms", "speed", "cost against the peer's"]
 PEERS = {"gmm": "scikit-learn", "fcm": "scikit-fuzzy", "kmeans": "cv2.kmeans"}
 
 
@@ -47,14 +48,20 @@ def table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
+def compared(own: float, peer: float, excess: float) -> list[str]:
+    return [f"{own * 1e3:.1f}", f"{peer * 1e3:,.0f}", f"{peer / own:,.1f}x", f"{excess:+.2%}"]
+
+
 def photos(data: Path, count: int) -> list[np.ndarray]:
     return [image for _, image, _ in itertools.islice(labelled_stills(data / "stills"), count)]
 
 
 def resized(photo: np.ndarray, megapixels: float) -> np.ndarray:
-    """The photo at another size. A larger one gets a sensor's noise, so that it has a real photo's many colours."""
+    """The photo at another size. A larger one gets noise, so that it has a real photo's many colours."""
     scale = (megapixels * 1e6 / photo[..., 0].size) ** 0.5
-    image = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+    image = cv2.resize(
+        photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
+    )
     if scale <= 1:
         return image
     cv2.setRNGSeed(0)
@@ -77,7 +84,9 @@ def by_peer(method: str, image: np.ndarray) -> Any:
     if method == "fcm":
         from skfuzzy import cmeans
 
-        centres, memberships, *_ = cmeans(pixels.T, K, 2.0, error=0.005 * (len(pixels) / 154_401) ** 0.5, maxiter=100, seed=0)
+        centres, memberships, *_ = cmeans(
+            pixels.T, K, 2.0, error=0.005 * (len(pixels) / 154_401) ** 0.5, maxiter=100, seed=0
+        )
         memberships.argmax(axis=0)
         return centres
     cv2.setRNGSeed(0)
@@ -104,7 +113,9 @@ def costs(method: str, image: np.ndarray, ours: Any, theirs: Any) -> tuple[float
     from scipy.stats import multivariate_normal
 
     def cost(*parameters: np.ndarray) -> float:
-        parts = [np.log(w) + multivariate_normal(m, c).logpdf(pixels) for w, m, c in zip(*parameters, strict=True)]
+        parts = [
+            np.log(w) + multivariate_normal(m, c).logpdf(pixels) for w, m, c in zip(*parameters, strict=True)
+        ]
         return -float(np.logaddexp.reduce(parts).mean())
 
     return cost(*gaussians), cost(theirs.weights_, theirs.means_, theirs.covariances_)
@@ -119,11 +130,10 @@ def against_peers(images: list[np.ndarray], methods: list[str]) -> None:
             peer_seconds, theirs = timed(by_peer, method, image)
             own_cost, peer_cost = costs(method, image, ours, theirs)
             figures.append((own_seconds, peer_seconds, (own_cost - peer_cost) / abs(peer_cost)))
-        own, peer, excess = np.mean(figures, axis=0)
-        return [method, PEERS[method], f"{own * 1e3:.1f}", f"{peer * 1e3:,.0f}", f"{peer / own:,.0f}x", f"{excess:+.2%}"]
+        return [method, PEERS[method], *compared(*np.mean(figures, axis=0))]
 
     title = f"{len(images)} photos of {images[0].size / 3e6:.2f} megapixels, K={K}, beta=0"
-    table(title, ["method", "peer", "ms", "peer's ms", "speed", "cost against the peer's"], map(row, methods))
+    table(title, ["method", "peer", *COMPARED], map(row, methods))
 
 
 def estimators() -> None:
@@ -131,25 +141,29 @@ def estimators() -> None:
     from sklearn.cluster import KMeans
     from sklearn.mixture import GaussianMixture
 
-    def rows() -> Iterator[list[str]]:
-        for clusters, spread in (("apart", 5), ("overlapping", 1)):
-            rng = np.random.default_rng(0)
-            X = rng.normal(0, spread, (K, 8))[rng.integers(K, size=200_000)] + rng.normal(size=(200_000, 8))
-            contests = {
-                "GaussianMixture": (GaussianMixture(K, random_state=0).fit, lambda fit, X=X: -fit.score(X)),
-                "KMeans": (KMeans(K, n_init=1, random_state=0).fit, lambda fit: fit.inertia_),
-                "FuzzyCMeans": (
-                    lambda X: cmeans(X.T, K, 2.0, error=0.005, maxiter=100, seed=0)[0],
-                    lambda fit, X=X: fuzzy_objective(X, getattr(fit, "cluster_centers_", fit)),
-                ),
-            }
-            for name, (peer_fit, cost) in contests.items():
-                own, ours = timed(getattr(bgsub, name)(K).fit, X, repeats=5)
-                peer, theirs = timed(peer_fit, X, repeats=3)
-                excess = cost(ours) / cost(theirs) - 1
-                yield [name, clusters, f"{own * 1e3:.1f}", f"{peer * 1e3:,.0f}", f"{peer / own:.1f}x", f"{excess:+.2%}"]
+    contests = {
+        "GaussianMixture": (GaussianMixture(K, random_state=0).fit, lambda fit, X: -fit.score(X)),
+        "KMeans": (KMeans(K, n_init=1, random_state=0).fit, lambda fit, X: fit.inertia_),
+        "FuzzyCMeans": (
+            lambda X: cmeans(X.T, K, 2.0, error=0.005, maxiter=100, seed=0)[0],
+            lambda fit, X: fuzzy_objective(X, getattr(fit, "cluster_centers_", fit)),
+        ),
+    }
 
-    table(f"200,000 x 8, K={K}", ["estimator", "clusters", "ms", "peer's ms", "speed", "cost against the peer's"], rows())
+    def contest(name: str, spread: float, seed: int) -> tuple[float, float, float]:
+        rng = np.random.default_rng(seed)
+        X = rng.normal(0, spread, (K, 8))[rng.integers(K, size=200_000)] + rng.normal(size=(200_000, 8))
+        peer_fit, cost = contests[name]
+        own, ours = timed(getattr(bgsub, name)(K).fit, X, repeats=5)
+        peer, theirs = timed(peer_fit, X)
+        return own, peer, cost(ours, X) / cost(theirs, X) - 1
+
+    rows = (
+        [name, clusters, *compared(*np.median([contest(name, spread, seed) for seed in range(5)], axis=0))]
+        for name in contests
+        for clusters, spread in (("apart", 5), ("overlapping", 1))
+    )
+    table(f"200,000 x 8, K={K}, the median of five arrays", ["estimator", "clusters", *COMPARED], rows)
 
 
 def regions(data: Path) -> None:
@@ -167,7 +181,11 @@ def regions(data: Path) -> None:
         figures[name].append((seconds * 1e3, *score_regions(found, truths)[1:]))
     formats = ".0f", ".1f", ".3f", ".3f", ".2f"
     rows = ([name, *map(format, np.mean(each, axis=0), formats)] for name, each in figures.items())
-    table(f"Regions of {len(stills)} photos", ["method", "ms", "regions", "covering", "Rand index", "variation"], rows)
+    table(
+        f"Regions of {len(stills)} photos",
+        ["method", "ms", "regions", "covering", "Rand index", "variation"],
+        rows,
+    )
 
 
 def sweep(photo: np.ndarray) -> None:
@@ -190,7 +208,9 @@ def sweep(photo: np.ndarray) -> None:
         "alpha": lambda image: np.dstack([image, np.tri(*image.shape[:2], dtype=np.uint8) * 255]),
     }
 
-    def row(name: str, work: Callable[[Any], Any], make: Callable[[np.ndarray], Any] = np.asarray) -> list[str]:
+    def row(
+        name: str, work: Callable[[Any], Any], make: Callable[[np.ndarray], Any] = np.asarray
+    ) -> list[str]:
         for image in (images[0], images[2]):
             work(make(image))
         return [name, *(f"{timed(work, make(image))[0] * 1e3:,.0f}" for image in images)]
@@ -216,7 +236,9 @@ def command(photo: np.ndarray) -> None:
             cv2.imwrite(f"{folder}/photo.jpg", image)
             environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
             arguments = [sys.executable, "-m", "bgsub", "segment", "-q", "photo.jpg", *options]
-            seconds, (_, status, usage) = timed(lambda: os.wait4(subprocess.Popen(arguments, cwd=folder, env=environment).pid, 0))
+            seconds, (_, status, usage) = timed(
+                lambda: os.wait4(subprocess.Popen(arguments, cwd=folder, env=environment).pid, 0)
+            )
         assert status == 0
         megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return [case, f"{seconds:.1f}", f"{megabytes:,.0f}"]
@@ -236,7 +258,9 @@ def main() -> None:
     parts: dict[str, Callable[[], None]] = {
         "command": lambda: command(photos(arguments.data, 1)[0]),
         "small": lambda: against_peers(photos(arguments.data, 10), arguments.methods),
-        "large": lambda: against_peers([resized(p, 6) for p in photos(arguments.data, arguments.large)], arguments.methods),
+        "large": lambda: against_peers(
+            [resized(p, 6) for p in photos(arguments.data, arguments.large)], arguments.methods
+        ),
         "estimators": estimators,
         "regions": lambda: regions(arguments.data),
         "sweep": lambda: sweep(photos(arguments.data, 1)[0]),
