@@ -1,5 +1,6 @@
 """A camera, through OpenCV."""
 
+import contextlib
 import time
 from collections.abc import Iterator
 
@@ -63,9 +64,10 @@ class CameraReader:
     def _next_image(self) -> np.ndarray:
         deadline = time.monotonic() + self._timeout
         for _ in range(_READ_TRIES):
-            delivered, image = self._capture.read()
-            if delivered:
-                return as_frame_image(image)
+            with contextlib.suppress(cv2.error):  # a JPEG that the camera sent in part
+                delivered, image = self._capture.read()
+                if delivered:
+                    return as_frame_image(image)
             if time.monotonic() > deadline:
                 break
             time.sleep(_RETRY_SECONDS)

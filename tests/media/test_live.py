@@ -196,10 +196,11 @@ def test_a_looped_file_plays_at_its_own_pace():
 
 
 class StandInCamera:
-    """Behaves as `cv2.VideoCapture` does: it never raises, and a failed read gives (False, None)."""
+    """Behaves as `cv2.VideoCapture` does: a failed read gives (False, None), or raises on a broken JPEG."""
 
     def __init__(self, opens=True, delivers=True):
         self.opens, self.delivers, self.released = opens, delivers, 0
+        self.reads = itertools.count()
         self.properties = {cv2.CAP_PROP_FRAME_WIDTH: 160, cv2.CAP_PROP_FRAME_HEIGHT: 120}
 
     def isOpened(self):
@@ -213,6 +214,8 @@ class StandInCamera:
 
     def read(self):
         time.sleep(0.02)
+        if next(self.reads) == 1:
+            raise cv2.error("broken JPEG")
         shape = self.get(cv2.CAP_PROP_FRAME_HEIGHT), self.get(cv2.CAP_PROP_FRAME_WIDTH), 3
         return (True, np.zeros(shape, np.uint8)) if self.delivers else (False, None)
 
