@@ -8,6 +8,8 @@ import collections
 import itertools
 import os
 import shlex
+import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -183,6 +185,25 @@ def sources(bench: Bench) -> None:
     table(["`process` with masks: fps (share of decoding alone)", *bench.sizes], rows)
 
 
+def live(bench: Bench) -> None:
+    def cell(kind: str, container: str, size: str) -> str:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            url = f"http://127.0.0.1:{probe.getsockname()[1]}/"
+        sending = ["-re", "-stream_loop", "-1", "-i", bench.video(size, kind), "-c", "copy", "-f", container]
+        with subprocess.Popen(["ffmpeg", "-nostdin", "-v", "quiet", *sending, "-listen", "1", url]) as sender:
+            try:
+                time.sleep(0.5)
+                results = bgsub.process(url, duration=3)
+                delays = [time.monotonic() - each.decoded.decoded_at for each in results if each.mask.size]
+            finally:
+                sender.kill()
+        return f"{1000 * statistics.median(delays):.0f} ({results.source.dropped})"
+
+    kinds = {"H.264": "mpegts", "MJPEG": "mpjpeg"}
+    rows = ([kind, *(cell(kind, kinds[kind], size) for size in bench.sizes)] for kind in kinds)
+    table(["3 s of a live stream: median ms from decoding to mask (frames dropped)", *bench.sizes], rows)
+
+
 def encode_only(video: Path, name: str, content: Content, backdrop: str | None) -> float:
     """The seconds that the bare encoder takes for the same pictures, drawn and converted beforehand."""
     draw = {
@@ -224,7 +245,7 @@ def outputs(bench: Bench) -> None:
     table(["H.264 to an output: fps (share of decoding plus encoding alone)", *bench.sizes], rows)
 
 
-PARTS = {part.__name__: part for part in (start_up, memory, usual_script, sources, outputs)}
+PARTS = {part.__name__: part for part in (start_up, memory, usual_script, sources, live, outputs)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -165,6 +165,23 @@ def test_the_url_of_a_file_is_read_as_a_file(tmp_path, name):
         files.shutdown()
 
 
+def test_a_download_that_breaks_off_fails_and_leaves_no_output():
+    data = write_video(Path("a.mkv"), scene(100)).read_bytes()
+
+    def send_half(listener):
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(
+                b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(data) + data[: len(data) // 2]
+            )
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=send_half, args=[listener], daemon=True).start()
+        done = run(f"http://127.0.0.1:{listener.getsockname()[1]}/a.mkv", "--mask", "m.mkv", "--timeout", 1)
+    assert done.exit_code == 1 and "a.mkv" in done.stderr
+    assert not list(Path().glob("m.*"))
+
+
 def test_a_stream_that_comes_in_bursts_is_spread_out():
     write_video("a.mp4", scene(50))
     url = f"http://127.0.0.1:{free_port()}/"
