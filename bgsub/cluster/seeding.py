@@ -8,6 +8,8 @@ from bgsub.cluster.assign import Quadrics, assign, block_distances
 from bgsub.cluster.points import BLOCK, Points
 from bgsub.jit import inline, kernel
 
+_DRAWS_PER_STRATUM = 2
+
 
 def spread(points: Points) -> np.ndarray:
     """Each point's squared distance from the mean."""
@@ -34,17 +36,22 @@ def coreset(points: Points, size: int) -> Points:
     return Points(points.rows(drawn), weights, points.threads)
 
 
-def draw_coreset(points: Points, size: int) -> tuple[np.ndarray, np.ndarray]:
+def draw_coreset(
+    points: Points, size: int, strata: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The numbers and new weights of a `coreset`'s points.
 
     Half of the draws go by weight and half by weighted squared distance from the mean, so a small,
-    distant group is kept.
+    distant group is kept. Where `strata` numbers groups of the points, each is drawn from, however light.
     """
     if points.n <= size:
         drawn = np.flatnonzero(points.weights)
         return drawn, points.weights[drawn]
     far = spread(points) * points.weights
     chance = points.weights / points.total + far / (far.sum() or 1)
+    if strata is not None:
+        totals = np.bincount(strata, points.weights)
+        chance += points.weights / np.maximum(totals, 1e-300)[strata] * (_DRAWS_PER_STRATUM * 2 / size)
     # Points that are sure to be drawn leave draws over for the others.
     for _ in range(3):
         chance = np.minimum(chance * (size / chance.sum()), 1)

@@ -21,6 +21,7 @@ _WORTH_A_CLASS = 0.02  # of the picture's variance
 # The variance within flat colours is at most this many times the noise.
 _MARGIN, _WHITE_MARGIN = 1.8, 1.25
 _FINEST = 1.0  # the variance of colour differences that nobody sees
+_APART = 9  # times the variance within classes: a mode this far from all of them is a small object
 _MINOR = 0.05  # of the picture
 _PAIRS = 2000
 _LAG = 3  # pixels, which is past the blur that a lens or JPEG gives to noise
@@ -43,9 +44,9 @@ class Layout(NamedTuple):
         inside = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
         solid = cv2.calcHist([labels], [0], inside.view(np.uint8), [len(modes)], [0, len(modes)]).ravel()
         sure = ~minor | (solid > 0.2 * sizes)
-        return modes[
-            [kept or not _is_blend(mode, modes[sure]) for kept, mode in zip(sure, modes, strict=True)]
-        ]
+        for doubtful in np.argsort(-np.square(modes - modes[0]).sum(axis=1)):
+            sure[doubtful] |= not _is_blend(modes[doubtful], modes[sure])
+        return modes[sure]
 
 
 def _is_blend(colour: np.ndarray, others: np.ndarray) -> bool:
@@ -88,7 +89,7 @@ def _variance_at(lag: int, picture: Picture, space: str) -> float:
 def auto_curve(
     points: Points, ks: list[int], noise: Noise, layout: Layout | None, seed: int
 ) -> tuple[KCurve, np.ndarray | None]:
-    """The share of the variance that each K leaves unexplained; and the colours, if they are flat.
+    """The share of the variance that each K leaves unexplained; and a start, if it takes a certain one.
 
     `layout` is where the units lie, if they come from one picture.
     """
@@ -108,4 +109,7 @@ def auto_curve(
     if noise.white and left[-1] <= noise_level:
         # Strong noise fills the valleys between colours. More classes than this would only divide the noise.
         best = min(best, ks[int((left <= noise_level).argmax())])
-    return KCurve("auto", ks, unexplained.tolist(), max(best, len(modes))), None
+    centres = fits[best - 1].cluster_centers_
+    apart = assign(Points(modes), Quadrics.around(centres)).lowest > _APART * left[best - 1]
+    centres = np.vstack([centres, modes[apart]])[: len(ks)]
+    return KCurve("auto", ks, unexplained.tolist(), len(centres)), centres if apart.any() else None

@@ -44,7 +44,7 @@ class Sample(NamedTuple):
         """A few thousand units that stand for all."""
         size = max(SAMPLE_SIZE, _POINTS_PER_CLASS * (0 if isinstance(settings.k, str) else settings.k))
         points = self.layout.units if self.layout else Points(self.features, self.weights, settings.threads)
-        drawn, weights = draw_coreset(points, size)
+        drawn, weights = draw_coreset(points, size, _strata(self.colours))
         return self._replace(features=self.features[drawn], colours=self.colours[drawn], weights=weights)
 
 
@@ -126,18 +126,16 @@ class _Fitter:
         return _fit(gaussians)
 
     def _chosen(self, sample: Sample) -> Fit:
-        settings, flat_colours = self.settings, None
+        settings, start = self.settings, None
         ks = list(range(1, min(settings.max_k, self.points.n) + 1))
         if settings.criterion != "auto":
             curve = k_curve(self.points, ks, settings.criterion, self._best_mixture, settings.random_state)
         elif sample.noise.variance == 0 and (distinct := _distinct(sample, settings.max_k)):
             return distinct
         else:
-            curve, flat_colours = auto_curve(
-                self.points, ks, sample.noise, sample.layout, settings.random_state
-            )
+            curve, start = auto_curve(self.points, ks, sample.noise, sample.layout, settings.random_state)
         fit = _distinct(sample, curve.best) or (
-            self._fresh(curve.best) if flat_colours is None else self._from(flat_colours)
+            self._fresh(curve.best) if start is None else self._from(start)
         )
         return fit._replace(curve=curve)
 
@@ -191,6 +189,12 @@ class _Fitter:
     def _of_centres(self, estimator: CentreEstimator) -> Fit:
         variance = estimator.inertia_ / (self.points.total * self.points.d) + self.floor
         return _fit(round_gaussians(estimator.cluster_centers_, variance), estimator)
+
+
+def _strata(colours: np.ndarray) -> np.ndarray:
+    """Which of 6x6x6 coarse cells each colour is in. A few pixels of a colour that is rare then get drawn."""
+    blue, green, red = (colours.T * 5.999).astype(np.intp)
+    return (blue * 6 + green) * 6 + red
 
 
 def _fit(gaussians: Gaussians, estimator: Estimator[Any] | None = None) -> Fit:

@@ -64,6 +64,13 @@ def test_a_small_distinct_object_keeps_its_class_unless_asked(k):
     assert bgsub.segment(image, k, min_share=0.01).shares == pytest.approx([0.5, 0.5], abs=0.001)
 
 
+def test_auto_gives_a_class_to_a_small_object_in_a_large_photo():
+    image = photo_like((1000, 1500)) // np.uint8(2)
+    image[50:58, 50:58] = 250, 20, 250
+    labels = bgsub.segment(image).labels
+    assert (labels == labels[54, 54]).sum() == 64
+
+
 @every_method
 @pytest.mark.parametrize("k", ["auto", 5])
 @pytest.mark.parametrize(
