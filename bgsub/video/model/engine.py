@@ -61,7 +61,9 @@ class Engine:
         self._planes = np.empty((features.FEATURES, height, width), np.uint8)
         self._cells = np.empty((*state.light.shape[:2], lighting.CELL_FIELDS), np.float32)
         self._gain = np.empty((3, bands, width), np.uint16)
-        self._wide = np.empty((4, bands, width), np.float32)
+        self._fine = np.zeros((2, height, width), np.uint8)
+        self._wide = np.zeros((4, bands, width), np.float32)
+        self._active = np.zeros((bands, width // LANES), np.bool_)
         self._pooled = np.empty((bands, width), np.float32)
         self._threads, self._exposure, self._noise = 1, 1.0, 1.0
         lighting.interpolate(state.light, LANES * self._coarseness, self._gain)
@@ -140,7 +142,7 @@ class Engine:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each pixel's label, score and shade."""
         state, bands = self.state, len(self._pooled)
-        fine = np.empty((3, *self._shape), np.uint8)
+        fine, shade = self._fine, np.zeros(self._shape, np.uint8)
         score, labels = np.empty((2, *self._shape), np.uint8)
         sharpness = settings.sensitivity**2 / ((1 + WARM / state.clocks[FRAMES]) * self._noise)
         self._in_bands(
@@ -153,14 +155,12 @@ class Engine:
             shift,
             sharpness,
             self._exposure,
-            fine,
-            self._wide,
-        )
-        self._in_bands(pooling.pool_wide, bands, self._wide, self._pooled)
+            fine, self._wide, self._active, shade)
+        self._in_bands(pooling.pool_wide, bands, self._wide, self._active, self._pooled)
         self._in_bands(
             pooling.combine, len(score), fine, self._pooled, state.buried, state.last, score, labels
         )
-        return labels, score, fine[evidence.SHADE]
+        return labels, score, shade
 
     def _clean(
         self, labels: np.ndarray, score: np.ndarray, settings: ModelSettings

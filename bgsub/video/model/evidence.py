@@ -3,8 +3,8 @@
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, ramp, rough_log, smaller, store, where
-from bgsub.video.model.features import ACROSS, DOWN, Features, difference, luma, read_features, squares
+from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, ramp, rough_log, smaller, spread, store, where
+from bgsub.video.model.features import ACROSS, BLUE, DOWN, GREEN, RED, Features, difference, luma, read_features, squares
 from bgsub.video.model.lighting import BAND_ROWS, CLIPPED, Gains, lit, read_gains
 from bgsub.video.model.mixture import (
     BACKGROUND_MODES,
@@ -16,7 +16,9 @@ from bgsub.video.model.mixture import (
 )
 
 # The byte planes of `fine`: evidence for the pixel itself, for its 3x3 neighbours, and of shadow.
-OWN, NEAR, SHADE = range(3)
+OWN, NEAR = range(2)
+SCREEN = 9.0
+_SHADE_RATIO = 0.92
 FINE_STEP = 1 / 16
 
 # The planes of `wide`, summed over bands of rows: evidence, and the structure tensor of new edges.
@@ -175,6 +177,22 @@ def _weigh(
     _add(wide, TWIST, y, x, across * down * weight * 2)
 
 
+@inline
+def _screen(planes: np.ndarray, plate: np.ndarray, gains: Gains, exposure: float, limit: float, shade: np.ndarray, y: int, x: int) -> bool:
+    """A cheap look at colour alone, which settles most tiles: whether any pixel is far from the plate."""
+    new = load(planes, (BLUE, y, x)), load(planes, (GREEN, y, x)), load(planes, (RED, y, x))
+    old = load(plate, (BLUE, y, x)), load(plate, (GREEN, y, x)), load(plate, (RED, y, x))
+    zero = spread(0)
+    grey, chroma, _ = squares((new[0] - old[0] * gains[0], new[1] - old[1] * gains[1], new[2] - old[2] * gains[2], zero, zero))
+    grey_variance, chroma_variance, _ = floored(read_plate_variances(plate, y, x))
+    dimmed = old[GREEN] * (exposure * _SHADE_RATIO) - new[GREEN]
+    shaded = dimmed * larger(dimmed, 0) > grey_variance * 4
+    if any_of(shaded):
+        store(shade, (y, x), where(shaded, 255, 0))
+    slack = old[GREEN] * old[GREEN] * LUMA_SHARE**2
+    return any_of((grey > (grey_variance + slack) * limit) | (chroma > chroma_variance * limit))
+
+
 @kernel
 def gather(
     planes: np.ndarray,
@@ -186,38 +204,38 @@ def gather(
     exposure: float,
     fine: np.ndarray,
     wide: np.ndarray,
+    active: np.ndarray,
+    shade: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    """Fill bands `start` to `stop` of the evidence. `sharpness` divides every variance.
+    """Fill bands `start` to `stop` of the evidence, and mark shadows in the empty `shade`.
 
-    There is none where the frame, moved by `shift`, does not reach.
+    `sharpness` divides every variance. There is no evidence where the frame, moved by `shift`, does not reach.
+    `active` flags the tiles of each band that hold any, so that the others need never be touched.
     """
-    height, width = planes.shape[1:]
-    for y in range(start * BAND_ROWS, min(stop * BAND_ROWS, height)):
+    height, width = shade.shape
+    for band in range(start, stop):
+        top, bottom = band * BAND_ROWS, min((band + 1) * BAND_ROWS, height)
         for x in range(0, width, LANES):
-            if y % BAND_ROWS == 0:
+            if active[band, x // LANES]:
+                active[band, x // LANES] = False
                 for plane in range(4):
-                    store(wide, (plane, y // BAND_ROWS, x), 0)
-            column = ramp() + (x + shift[1])
-            seen = where(
-                (column >= 0) & (column < width), sharpness if 0 <= y + shift[0] < height else 0.0, 0
-            )
-            sample, gains = read_features(planes, y, x), read_gains(gain, y, x)
-            means, variances = read_features(plate, y, x), read_plate_variances(plate, y, x)
-            expected = _expected(sample, means, gains)
-            dimmed = luma(means[0], means[1], means[2]) * (exposure * 0.92) - luma(
-                sample[0], sample[1], sample[2]
-            )
-            store(fine, (SHADE, y, x), where(dimmed * larger(dimmed, 0) > variances[0] * 4 + 4, 255, 0))
-            grey, chroma, gradient = squares(difference(sample, expected))
-            precisions = _precisions(expected, variances, gains, seen)
-            if not any_of(grey * precisions[0] + chroma * precisions[1] + gradient * precisions[2] > QUIET):
-                for plane in range(2):
-                    store(fine, (plane, y, x), 0)
-                continue
-            count = load(plate, (BACKGROUND_MODES, y, x))
-            if any_of(count > 1):
-                expected, variances = _nearest_mode(modes, y, x, count, sample, gains, expected, variances)
-                precisions = _precisions(expected, variances, gains, seen)
-            _weigh(sample, expected, precisions, fine, wide, y, x)
+                    store(wide, (plane, band, x), 0)
+                for y in range(top, bottom):
+                    store(fine, (OWN, y, x), 0)
+                    store(fine, (NEAR, y, x), 0)
+        for y in range(max(top, -shift[0]), min(bottom, height - shift[0])):
+            for x in range(0, width, LANES):
+                gains = read_gains(gain, y, x)
+                if not _screen(planes, plate, gains, exposure, SCREEN / sharpness, shade, y, x):
+                    continue
+                active[band, x // LANES] = True
+                sample, variances = read_features(planes, y, x), read_plate_variances(plate, y, x)
+                expected = _expected(sample, read_features(plate, y, x), gains)
+                count = load(plate, (BACKGROUND_MODES, y, x))
+                if any_of(count > 1):
+                    expected, variances = _nearest_mode(modes, y, x, count, sample, gains, expected, variances)
+                column = ramp() + (x + shift[1])
+                seen = where((column >= 0) & (column < width), sharpness, 0)
+                _weigh(sample, expected, _precisions(expected, variances, gains, seen), fine, wide, y, x)

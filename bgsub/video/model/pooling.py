@@ -28,43 +28,39 @@ def _repeat_ends(lines: np.ndarray, line: int, margin: int) -> None:
 
 @inline
 def _window(lines: np.ndarray, line: int, x: int) -> Lanes:
-    """The sum of fifteen columns, from sums of three."""
+    
     window = spread(0)
-    for step in range(0, 2 * _REACH, 3):
+    for step in range(2 * _REACH + 1):
         window += load(lines, (line, x + step))
     return window
 
 
 @kernel
-def pool_wide(wide: np.ndarray, pooled: np.ndarray, start: int, stop: int) -> None:
+def pool_wide(wide: np.ndarray, active: np.ndarray, pooled: np.ndarray, start: int, stop: int) -> None:
     """The mean evidence in a window of 15x16 pixels, for each band of rows."""
     bands, width = pooled.shape
     columns = np.empty((4, width + 2 * _REACH), np.float32)
-    triples = np.empty((4, width + LANES), np.float32)
+    reached = np.zeros(active.shape[1] + 2, np.bool_)
     for band in range(start, stop):
-        for plane in range(4):
-            for x in range(0, width, LANES):
-                column = load(wide, (plane, max(band - 2, 0), x)) + load(
-                    wide, (plane, min(band + 2, bands - 1), x)
-                )
-                column = column * 0.5 + load(wide, (plane, band, x))
-                column += load(wide, (plane, max(band - 1, 0), x)) + load(
-                    wide, (plane, min(band + 1, bands - 1), x)
-                )
+        a, b, c, d = max(band - 2, 0), max(band - 1, 0), min(band + 1, bands - 1), min(band + 2, bands - 1)
+        for tile in range(active.shape[1]):
+            x = tile * LANES
+            reached[tile + 1] = active[a, tile] | active[b, tile] | active[band, tile] | active[c, tile] | active[d, tile]
+            for plane in range(4):
+                column = spread(0)
+                if reached[tile + 1]:
+                    column = (load(wide, (plane, a, x)) + load(wide, (plane, d, x))) * 0.5
+                    column += load(wide, (plane, b, x)) + load(wide, (plane, band, x)) + load(wide, (plane, c, x))
                 store(columns, (plane, x + _REACH), column)
-            _repeat_ends(columns, plane, _REACH)
         for plane in range(4):
-            for tile in range(0, width + LANES, LANES):
-                x = min(tile, width + 2 * _REACH - 2 - LANES)
-                triple = (
-                    load(columns, (plane, x)) + load(columns, (plane, x + 1)) + load(columns, (plane, x + 2))
-                )
-                store(triples, (plane, x), triple)
-        for x in range(0, width, LANES):
-            skew, twist = _window(triples, SKEW, x), _window(triples, TWIST, x)
-            # The tensor's smaller eigenvalue: a shadow brings one edge, an object edges of all directions.
-            corners = _window(triples, TRACE, x) - root(skew * skew + twist * twist)
-            evidence = _window(triples, WIDE, x) + corners * WIDE_CORNERS
+            _repeat_ends(columns, plane, _REACH)
+        for tile in range(active.shape[1]):
+            x, evidence = tile * LANES, spread(0)
+            if reached[tile] | reached[tile + 1] | reached[tile + 2]:
+                skew, twist = _window(columns, SKEW, x), _window(columns, TWIST, x)
+                # The tensor's smaller eigenvalue: a shadow brings one edge, an object edges of all directions.
+                corners = _window(columns, TRACE, x) - root(skew * skew + twist * twist)
+                evidence = _window(columns, WIDE, x) + corners * WIDE_CORNERS
             store(pooled, (band, x), evidence * (1 / ((2 * _REACH + 1) * 4 * BAND_ROWS)))
 
 
