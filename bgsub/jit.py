@@ -30,8 +30,11 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a small function that only kernels call, into each caller."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS))
+    """Compile a small function that only kernels call, into each caller.
+
+    It may not make or return an array: it counts no references, which would cost an atomic step for each call.
+    """
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS))
 
 
 class _CompileNotice(event.Listener):

@@ -27,14 +27,25 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="bgsub")
 
 
-def in_bands(work: Callable[[int, int], Result], length: int, threads: int) -> list[Result]:
-    """Call `work(start, stop)` on up to `threads` even bands of `range(length)`; return the results in order.
+def in_bands(work: Callable[[int, int], Result], length: int, threads: int, bands_each: int = 1) -> list[Result]:
+    """Call `work(start, stop)` on even bands of `range(length)`, and return the results in order.
 
-    The bands move with `threads`, so `work` must give the same bytes wherever they are cut.
+    The bands move with `threads`, so `work` must give the same bytes wherever they are cut. A thread that is
+    done takes the next band, so several `bands_each` even out uneven work.
     """
-    count = max(1, min(threads, length))
-    if count == 1:
+    threads = min(threads, length)
+    if threads <= 1:
         return [work(0, length)]
-    cuts = [length * band // count for band in range(count + 1)]
-    others = [_pool(os.getpid()).submit(work, cuts[band], cuts[band + 1]) for band in range(1, count)]
-    return [work(0, cuts[1]), *(other.result() for other in others)]
+    count = min(threads * bands_each, length)
+    bands, results = iter(range(count)), {}
+
+    def take_bands() -> None:
+        for band in bands:
+            results[band] = work(length * band // count, length * (band + 1) // count)
+
+    others = [_pool(os.getpid()).submit(take_bands) for _ in range(threads - 1)]
+    take_bands()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return [results[band] for band in range(count)]
