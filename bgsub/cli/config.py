@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from bgsub.cli.options import Command
+from bgsub.cli.zone_options import ZoneType
 from bgsub.settings import unknown_name
 
 _MAX_BYTES = 2**20
@@ -63,8 +64,11 @@ def _table(path: Path) -> dict[str, Any]:
 def _checked(ctx: click.Context, option: click.Option, key: str, value: Any) -> Any:
     if isinstance(value, datetime.time):  # TOML reads a bare 00:01:30 as a time of day
         value = value.isoformat()
-    if isinstance(value, str) and any(character < " " for character in value):
+    texts = value.values() if isinstance(value, dict) else [value]
+    if any(isinstance(text, str) and min(text, default=" ") < " " for text in texts):
         raise ValueError(f"{key} holds a control character; write a path with backslashes in 'single quotes'")
+    if isinstance(option.type, ZoneType):
+        value = _zones(ctx, key, value)
     if option.is_flag and not isinstance(value, bool):
         raise ValueError(f"{key} must be true or false, not {value!r}")
     if isinstance(option.type, (click.Path, click.types.StringParamType)) and not isinstance(value, str):
@@ -74,3 +78,14 @@ def _checked(ctx: click.Context, option: click.Option, key: str, value: Any) -> 
     except click.BadParameter as error:
         raise ValueError(error.message) from None
     return value
+
+
+def _zones(ctx: click.Context, key: str, value: Any) -> list[Any]:
+    """A table of names and shapes, or what the option takes."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    for option in ctx.command.params:
+        for name, shape in value.items():
+            if name.replace("-", "_") == option.name and not isinstance(shape, list):
+                raise ValueError(f"{name} is read as a zone; put settings above the line [{key}]")
+    return list(value.items())

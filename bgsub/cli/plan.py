@@ -10,6 +10,7 @@ import click
 
 from bgsub.cli.options import given, option_name
 from bgsub.cli.terminal import logger
+from bgsub.cli.zone_options import zones_of
 from bgsub.media.files import check_outputs, fill_template, is_taken
 from bgsub.media.names import STANDARD_STREAM, local_path, shown_name, template_path
 from bgsub.media.settings import SourceSettings
@@ -85,6 +86,7 @@ def _job(
         load_model=options["load_model"] and fill(options["load_model"]),
         plate=options["plate"] and fill(options["plate"]),
         frozen=options["frozen"],
+        zones=zones_of(options),
     )
 
 

@@ -9,6 +9,7 @@ from bgsub.cli.config import config_option
 from bgsub.cli.options import options_of, source_options
 from bgsub.cli.signals import Interrupted, signals_request_stop
 from bgsub.cli.terminal import be_quiet, logger, progress
+from bgsub.cli.zone_options import zone_options
 from bgsub.errors import Error
 from bgsub.media.names import STANDARD_STREAM
 from bgsub.video.settings import ModelSettings
@@ -47,6 +48,7 @@ Examples:
 @click.option("--frozen/--no-frozen", default=None, help="Keep the loaded model or the plate as it is.")
 @click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 @click.option("--skip-existing", is_flag=True, help="Write only the outputs that do not exist yet.")
+@zone_options
 @source_options()
 @options_of(ModelSettings)
 @config_option()

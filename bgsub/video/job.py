@@ -17,6 +17,7 @@ from bgsub.media.source import Source
 from bgsub.video.outputs import Output
 from bgsub.video.pipeline import Result, results_of, stated_fps
 from bgsub.video.subtractor import Subtractor
+from bgsub.video.zones import Zones
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Job:
     load_model: str | None = None
     plate: str | None = None
     frozen: bool | None = None
+    zones: Zones = dataclasses.field(default_factory=Zones)
 
     def subtractor(self) -> Subtractor:
         """The model that the job starts with."""
@@ -72,7 +74,7 @@ class Job:
             for output in self.outputs:
                 output.open(source.info, subtractor)
                 on_failure.callback(output.abandon)
-            results = results_of(source, subtractor)
+            results = results_of(source, subtractor, self.zones)
             frames = self._feed(watch(source, results) if watch else results, source)
             complete = source.finished or source.info.live
             written = self._finish(complete) if frames else []

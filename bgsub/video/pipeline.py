@@ -19,6 +19,7 @@ from bgsub.settings import unknown_name
 from bgsub.video.detection import Detection
 from bgsub.video.settings import ModelSettings
 from bgsub.video.subtractor import Subtractor
+from bgsub.video.zones import Shape, Zones
 
 
 @dataclasses.dataclass(eq=False)
@@ -51,8 +52,10 @@ class Result:
 class Results(Iterator[Result]):
     """What `process` returns. The source is released at its end, by `close`, or when this is dropped."""
 
-    def __init__(self, results: Iterator[Result], subtractor: Subtractor, source: Source | None) -> None:
-        self._results, self.subtractor, self.source = results, subtractor, source
+    def __init__(
+        self, results: Iterator[Result], subtractor: Subtractor, zones: Zones, source: Source | None
+    ) -> None:
+        self._results, self.subtractor, self.zones, self.source = results, subtractor, zones, source
         self._release = weakref.finalize(self, source.close if source else lambda: None)
 
     def __next__(self) -> Result:
@@ -74,14 +77,21 @@ class Results(Iterator[Result]):
 
 
 def process(
-    source: SourceName | Iterable[np.ndarray], *, subtractor: Subtractor | None = None, **settings: Any
+    source: SourceName | Iterable[np.ndarray],
+    *,
+    subtractor: Subtractor | None = None,
+    watch: Mapping[str, Shape] | None = None,
+    ignore: Mapping[str, Shape] | None = None,
+    **settings: Any,
 ) -> Results:
     """Give a `Result` for each frame of a file, folder of images, camera index, URL or iterable of frames.
 
     `settings` are those of `Subtractor`, and `start`, `duration`, `camera_size`, `camera_fps` and `timeout`.
-    Pass `subtractor` to go on with a model that exists. Raises `bgsub.Error` if the source cannot be read.
+    Pass `subtractor` to go on with a model that exists. `watch` and `ignore` map the names of zones to
+    polygons or mask images. Raises `bgsub.Error` if the source cannot be read.
     """
     reading, model = _split(settings)
+    zones = Zones.of(watch, ignore)
     if isinstance(source, (bool, bytes)) or not isinstance(source, (int, os.PathLike, Iterable)):
         raise TypeError(f"source must be a path, URL, camera index or iterable of frames, not {source!r:.40}")
     if isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)):
@@ -91,19 +101,23 @@ def process(
     elif model:
         subtractor.configure(**model)
     if not isinstance(source, (int, str, os.PathLike)):
-        return Results(_results_of_arrays(source, subtractor, reading), subtractor, None)
+        return Results(_results_of_arrays(source, subtractor, zones, reading), subtractor, zones, None)
     opened = Source(source, reading, fps=stated_fps(subtractor, model))
-    return Results(results_of(opened, subtractor), subtractor, opened)
+    return Results(results_of(opened, subtractor, zones), subtractor, zones, opened)
 
 
-def results_of(source: Source, subtractor: Subtractor) -> Iterator[Result]:
-    """Run the model on the calling thread, while the source reads ahead on its own."""
+def results_of(source: Source, subtractor: Subtractor, zones: Zones | None = None) -> Iterator[Result]:
+    """Run the model on the calling thread, while the source reads ahead on its own.
+
+    `zones.replace` takes effect from the next frame on, even if there were no zones at first.
+    """
     if source.info.live:
         _warm_up(source, subtractor)
     for index, frame in enumerate(source):
         if frame.resized and not subtractor.frozen:
             subtractor.reset()
-        yield Result(index, frame, subtractor.detect(frame.image, frame.time))
+        detection = subtractor.detect(frame.image, frame.time)
+        yield Result(index, frame, zones.applied(detection, frame.size) if zones else detection)
 
 
 def stated_fps(subtractor: Subtractor, settings: Mapping[str, Any]) -> float | None:
@@ -133,7 +147,7 @@ def _warm_up(source: Source, subtractor: Subtractor) -> None:
 
 
 def _results_of_arrays(
-    images: Iterable[np.ndarray], subtractor: Subtractor, reading: SourceSettings
+    images: Iterable[np.ndarray], subtractor: Subtractor, zones: Zones, reading: SourceSettings
 ) -> Iterator[Result]:
     """The caller's frames are read on the caller's thread, one at a time, and copied: buffers get reused."""
     fps, indices = subtractor.settings.fps, itertools.count()
@@ -145,4 +159,4 @@ def _results_of_arrays(
             detection = subtractor.detect(image, place / fps)
             size = image.shape[1], image.shape[0]
             frame = Frame(place / fps, 1 / fps, size, functools.partial(as_frame_image, image))
-            yield Result(next(indices), frame, detection)
+            yield Result(next(indices), frame, zones.applied(detection, size))
