@@ -1,0 +1,31 @@
+"""The page's settings as a command that gives the same result."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bgsub.cli.options import option_name
+from bgsub.settings import Settings
+
+
+def changes(settings: Settings, usual: Settings) -> dict[str, Any]:
+    """The settings whose values are not the usual ones."""
+    values = {spec.name: getattr(settings, spec.name) for spec in settings.specs()}
+    return {name: value for name, value in values.items() if value != getattr(usual, name)}
+
+
+def command_line(command: str, source: str, options: Mapping[str, Any]) -> str:
+    """Quoted for this system's shell. An option whose value is None is left out."""
+    words = ["bgsub", command, f"./{source}" if source.startswith("-") and source != "-" else source]
+    words += [word for name, value in options.items() for word in _words(name, value)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _words(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, bool):
+        yield option_name(name if value else f"no_{name}")
+    elif value is not None:
+        yield option_name(name)
+        yield str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,122 @@
+"""The images that are open in the workbench, and their segmentations."""
+
+import collections
+import dataclasses
+import functools
+import secrets
+import threading
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from bgsub.errors import Error
+from bgsub.media.images import as_8bit
+from bgsub.still.picture import Picture, reduced
+from bgsub.still.render import with_alpha
+from bgsub.still.result import Segmentation
+from bgsub.still.segmenter import segment
+from bgsub.still.settings import SegmentSettings
+from bgsub.ui.strokes import seeds_of
+
+SHOWN_PIXELS = 1_200_000
+# Up to this size the whole image follows the controls. A larger one is previewed at the size it is shown.
+PROMPT_PIXELS = 8_000_000
+
+_OPEN_IMAGES = 4  # one for each of a few tabs
+_SETTINGS_IN_PIXELS = ("blur", "opening", "closing", "median")
+
+
+class Outcome(NamedTuple):
+    """A segmentation, and the seeds that steered it."""
+
+    result: Segmentation
+    seeds: np.ndarray | None
+
+
+@dataclasses.dataclass(eq=False)
+class Still:
+    """An open image. Its `name` is only ever shown."""
+
+    name: str
+    image: np.ndarray
+    key: str = dataclasses.field(default_factory=secrets.token_hex)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it needs a preview to follow the controls."""
+        return self.image.shape[0] * self.image.shape[1] > PROMPT_PIXELS
+
+    @functools.cached_property
+    def small(self) -> np.ndarray:
+        """The image at the size at which it is shown."""
+        return reduced(self.image, SHOWN_PIXELS)
+
+    def original(self) -> np.ndarray:
+        """`small` in eight bits, as the segmentation sees it."""
+        picture = Picture.of(self.small)
+        return with_alpha(picture.bgr, picture.alpha)
+
+    def shrunk(self, picture: np.ndarray, flat: bool) -> np.ndarray:
+        """A picture of a result as it is shown. `flat` colours are not mixed."""
+        if flat:
+            return as_8bit(
+                cv2.resize(picture, self.small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            )
+        return as_8bit(reduced(picture, SHOWN_PIXELS))
+
+    def segmented(self, settings: SegmentSettings, strokes: Any, preview: bool) -> Outcome:
+        """Without `preview`, this is what `bgsub segment` gives."""
+        image, keywords = self.small if preview else self.image, dataclasses.asdict(settings)
+        if preview:
+            scale = image.shape[1] / self.image.shape[1]
+            keywords |= {name: type(keywords[name])(keywords[name] * scale) for name in _SETTINGS_IN_PIXELS}
+        seeds = seeds_of(strokes, image.shape)
+        if (
+            seeds is not None
+            and settings.k == "auto"
+            and seeds.max() == seeds.min(initial=255, where=seeds > 0)
+        ):
+            keywords["k"] = 2  # what is painted, and the rest
+        return Outcome(segment(image, seeds=seeds, **keywords), seeds)
+
+
+class Workbench:
+    """Keeps the last few images, and the last result, which a change of view or a save needs again."""
+
+    def __init__(self) -> None:
+        self._stills: collections.deque[Still] = collections.deque(maxlen=_OPEN_IMAGES)
+        self._last: tuple[object, Outcome] | None = None
+
+    def open(self, name: str, image: np.ndarray) -> Still:
+        """Take an image in. The oldest is closed."""
+        still = Still(name, image)
+        self._stills.appendleft(still)
+        return still
+
+    @property
+    def newest(self) -> Still | None:
+        """The image that a new tab starts with."""
+        return self._stills[0] if self._stills else None
+
+    def still(self, key: Any) -> Still:
+        """Raises `bgsub.Error` if it has been closed."""
+        for still in tuple(self._stills):
+            if still.key == key:
+                return still
+        raise Error("this image is no longer open; open it again")
+
+    def outcome(
+        self, still: Still, settings: SegmentSettings, strokes: Any, preview: bool = False
+    ) -> Outcome:
+        """As `Still.segmented`."""
+        question, last = (still.key, settings, strokes, preview), self._last
+        if last is None or last[0] != question:
+            last = self._last = question, still.segmented(settings, strokes, preview)
+        return last[1]
+
+
+def warm_up() -> None:
+    """Load the kernels in the background, while the user looks for an image."""
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    threading.Thread(target=lambda: segment(noise).mean_colours(), name="bgsub-warm-up", daemon=True).start()
