@@ -32,9 +32,11 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small function that only kernels call, into each caller.
 
-    It may not make or return an array: it counts no references, which would cost an atomic step for each call.
+    It may not make or return an array, since it counts no references: that costs an atomic step a call.
     """
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS))
+    return cast(
+        Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    )
 
 
 class _CompileNotice(event.Listener):

@@ -27,7 +27,9 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="bgsub")
 
 
-def in_bands(work: Callable[[int, int], Result], length: int, threads: int, bands_each: int = 1) -> list[Result]:
+def in_bands(
+    work: Callable[[int, int], Result], length: int, threads: int, bands_each: int = 1
+) -> list[Result]:
     """Call `work(start, stop)` on even bands of `range(length)`, and return the results in order.
 
     The bands move with `threads`, so `work` must give the same bytes wherever they are cut. A thread that is

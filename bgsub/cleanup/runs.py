@@ -1,4 +1,4 @@
-"""Connected regions of a mask as horizontal runs, so that their cost follows the outlines and not the area."""
+"""Connected regions of a mask as horizontal runs, so that their cost follows outlines and not areas."""
 
 import numpy as np
 

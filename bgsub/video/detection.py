@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 
 from bgsub.video.model.engine import Verdict
+from bgsub.video.model.pooling import EVEN, SCORE_STEP
 from bgsub.video.model.scaling import Geometry, enlarge, shifted
 
-# The log-odds of foreground rise by one for this many steps of the score.
-_SCORE_STEPS = 12
-_PROBABILITY = (1 / (1 + np.exp((127.5 - np.arange(256)) / _SCORE_STEPS))).astype(np.float32)
+_PROBABILITY = (1 / (1 + np.exp((EVEN - np.arange(256)) * SCORE_STEP))).astype(np.float32)
 
 
 class Detection:
@@ -23,6 +22,11 @@ class Detection:
     def scale(self) -> int:
         """The frame's pixels to one working pixel, along each axis."""
         return self._geometry.scale
+
+    @property
+    def disturbed(self) -> bool:
+        """Whether the scene as a whole is unlike the learned one. If that lasts, the model starts afresh."""
+        return self._verdict.disturbed
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -47,7 +51,7 @@ class Detection:
     @cached_property
     def shadow(self) -> np.ndarray:
         """255 on background that a passing shadow darkens, at the frame's size."""
-        shaded = cv2.threshold(self._enlarged(self._verdict.shade), 64, 255, cv2.THRESH_BINARY)[1]
+        shaded = cv2.threshold(self._enlarged(self._verdict.shade), 127, 255, cv2.THRESH_BINARY)[1]
         return cv2.subtract(shaded, self.mask)
 
     def _in_view(self, image: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-MAX_PIXELS = 2**27  # four times 8K
+from bgsub.media.frames import MAX_FRAME_PIXELS
 
 # Resampling overshoots a little; a picture in 0..255 is far past this.
 _FLOAT_SLACK = 0.5
@@ -30,9 +30,9 @@ def checked(frame: np.ndarray) -> np.ndarray:
         raise ValueError(f"the frame is empty: its shape is {frame.shape}")
     if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (1,), (3,), (4,)):
         raise ValueError(f"a frame must be grey, BGR or BGRA, but its shape is {frame.shape}")
-    if frame.shape[0] * frame.shape[1] > MAX_PIXELS:
+    if frame.shape[0] * frame.shape[1] > MAX_FRAME_PIXELS:
         raise ValueError(
-            f"a frame of {frame.shape[1]}x{frame.shape[0]} is over the limit of {MAX_PIXELS:,} pixels"
+            f"a frame of {frame.shape[1]}x{frame.shape[0]} is over the limit of {MAX_FRAME_PIXELS:,} pixels"
         )
     if frame.dtype.kind == "f":
         frame = _from_floats(frame)

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from bgsub.media.settings import DEFAULT_FPS
 from bgsub.settings import Settings, setting
 from bgsub.threads import MAX_THREADS
 
@@ -10,7 +11,7 @@ from bgsub.threads import MAX_THREADS
 class ModelSettings(Settings):
     """The keywords of `Subtractor` and `process`, and the options of the same names."""
 
-    fps: float = setting(30.0, "Frame rate of input that has no timestamps.", low=0.001, high=100_000)
+    fps: float = setting(DEFAULT_FPS, "Frame rate of input that has no timestamps.", low=0.001, high=100_000)
     sensitivity: float = setting(1.0, "Higher finds fainter objects, and more noise.", low=0.1, high=10)
     hold: float = setting(
         60.0, "Seconds for which an object that stops stays foreground; inf for ever.", low=0

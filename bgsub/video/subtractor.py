@@ -82,7 +82,7 @@ class Subtractor:
             return self._step(self._scene, pixels, seconds, self.frozen)
 
     def background(self) -> np.ndarray:
-        """The empty scene in the present light, with the frames' size and depth, in BGR or grey."""
+        """The empty scene, with the frames' size and depth, in BGR or grey."""
         with self._lock:
             if not self._scene:
                 raise ValueError("there is no background before the first frame")
@@ -129,7 +129,7 @@ class Subtractor:
                 return header, {}
             geometry, window, dtype, grey, engine = self._scene
             scene = {"geometry": list(geometry), "window": list(window), "dtype": dtype.name, "grey": grey}
-            return {**header, **scene}, dataclasses.asdict(engine.state)
+            return {**header, **scene}, {name: array.copy() for name, array in engine.state._asdict().items()}
 
     def __setstate__(self, stored: tuple[dict[str, Any], dict[str, np.ndarray]]) -> None:
         header, arrays = stored

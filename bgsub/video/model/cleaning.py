@@ -16,7 +16,9 @@ _CHANGED_SHARE = 5e-4
 _COSTS = np.stack([np.zeros(256), (EVEN - np.arange(256)) * SCORE_STEP], axis=1).astype(np.float32)
 
 
-def smooth(labels: np.ndarray, score: np.ndarray, colours: np.ndarray, settings: ModelSettings) -> np.ndarray:
+def smooth(
+    labels: np.ndarray, score: np.ndarray, colours: np.ndarray, settings: ModelSettings, threads: int
+) -> np.ndarray:
     """Turn the labels (0 or 1) that the score favours into a mask. It may reuse their memory."""
     if not settings.cleanup:
         return np.negative(labels, out=labels)
@@ -31,6 +33,7 @@ def smooth(labels: np.ndarray, score: np.ndarray, colours: np.ndarray, settings:
             neighbours=settings.neighbours,
             max_sweeps=_MAX_SWEEPS,
             tolerance=_CHANGED_SHARE,
+            threads=threads,
         )
     mask = np.negative(labels, out=labels)
     if settings.opening > 1:

@@ -1,11 +1,40 @@
-"""Each pixel's evidence for foreground, in log-odds, against the background modes of its mixture."""
+"""Each pixel's evidence for foreground, in log-odds, against the background modes of its mixture.
+
+docs/method.md gives the reason for each term, and how the weights were found.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from bgsub.cluster.gaussian import distance_term
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, any_of, clamp, larger, load, ramp, rough_log, smaller, spread, store, where
-from bgsub.video.model.features import ACROSS, BLUE, DOWN, GREEN, RED, Features, difference, luma, read_features, squares
-from bgsub.video.model.lighting import BAND_ROWS, CLIPPED, Gains, lit, read_gains
+from bgsub.lanes import (
+    LANES,
+    Lanes,
+    any_of,
+    clamp,
+    larger,
+    load,
+    ramp,
+    rough_log,
+    smaller,
+    spread,
+    store,
+    where,
+)
+from bgsub.video.model.features import (
+    ACROSS,
+    CLIPPED,
+    DOWN,
+    GREEN,
+    Features,
+    difference,
+    luma,
+    read_features,
+    squares,
+)
+from bgsub.video.model.lighting import BAND_ROWS, Gains, lit, read_gains
 from bgsub.video.model.mixture import (
     BACKGROUND_MODES,
     Variances,
@@ -14,49 +43,64 @@ from bgsub.video.model.mixture import (
     read_mode,
     read_plate_variances,
 )
+from bgsub.video.model.state import Scratch, State
 
-# The byte planes of `fine`: evidence for the pixel itself, for its 3x3 neighbours, and of shadow.
+# The byte planes of `fine`, in these steps: evidence for the pixel itself, and for its 3x3 neighbours.
 OWN, NEAR = range(2)
-SCREEN = 9.0
-_SHADE_RATIO = 0.92
 FINE_STEP = 1 / 16
 
-# The planes of `wide`, summed over bands of rows: evidence, and the structure tensor of new edges.
+# The planes of `wide`: evidence, and the structure tensor of the edges that have changed.
 WIDE, TRACE, SKEW, TWIST = range(4)
 
-QUIET = 4.0
+# Squared distances: from which a tile is weighed at all, up to which a lighter mode explains a pixel, and
+# up to which a feature is only noise.
+SCREEN = 12.0
 OTHER_MODE = 12.0
+NOISE_DISTANCE = 2.0
 
+# Doubts that widen the variances: shares of the brightness, of the gain's distance from 1, and of the squared
+# gradient (for shifts of part of a pixel). Shadows are a little tinted, by a share of their squared depth.
 LUMA_SHARE = 0.02
 CHROMA_SHARE = 0.01
 GAIN_DOUBT = 0.2
 EDGE_LUMA = 0.03
 EDGE_CHROMA = 0.01
 EDGE_GRADIENT = 0.05
-SHADE_CHROMA = 0.003
+SHADOW_TINT = 0.003
+
+# Shadows lie between these shares of the light.
 DARKEST_SHADOW = 0.4
-BRIGHT_SURE = 0.5
-AGREE_FLOOR = 20.0
-TEXTURE_HALF = 60.0
+_FAINTEST_SHADOW = 0.92
 
+# Each term's weight, and the distance or squared level at which it has half of that.
 OWN_LUMA = 1.1
+HALF_LUMA = 6.0
 OWN_CHROMA = 2.3
-OWN_SURE = 2.2
-SURE_CAP = 2.5
-BRIGHT_SLOPE = 3.0
+HALF_CHROMA = 24.0
+OWN_UNLIT = 2.2
+HALF_UNLIT = 30.0
 NEAR_CHANGE = 3.4
+HALF_CHANGE = 3.0
 NEAR_GRADIENT = 1.3
+HALF_GRADIENT = 8.0
 WIDE_CHANGE = 2.0
-WIDE_BRIGHT = 2.5
-WIDE_TEXTURE = 9.1
-WIDE_AGREE = 16.4
+HALF_WIDE_CHANGE = 12.0
+WIDE_TEXTURE = 8.0
+HALF_TEXTURE = 60.0
+WIDE_AGREEMENT = 15.0
+HALF_AGREEMENT = 20.0
+WIDE_FAINT = 0.5
+HALF_RESTLESS = 60.0
+WIDE_BRIGHTER = 2.5
 
-H_LUMA = 6.0
-H_CHROMA = 24.0
-H_SURE = 30.0
-H_CHANGE = 3.0
-H_GRADIENT = 8.0
-H_ALL = 12.0
+
+class Look(NamedTuple):
+    """How to look at one frame."""
+
+    shift_y: int
+    shift_x: int
+    sharpness: float  # divides every variance
+    exposure: float
 
 
 @inline
@@ -109,10 +153,10 @@ def _nearest_mode(
 
 
 @inline
-def _precisions(expected: Features, variances: Variances, gains: Gains, sharpness: float) -> Variances:
-    """One over the variances, widened for what was not learned: sub-pixel shifts, and errors of the gain."""
+def _precisions(expected: Features, variances: Variances, gains: Gains, sharpness: Lanes) -> Variances:
+    """One over the variances, widened for what was not learned."""
     level, _, edge = squares(expected)
-    doubt = (gains[1] - 1) * (gains[1] - 1) * GAIN_DOUBT**2
+    doubt = (gains[GREEN] - 1) * (gains[GREEN] - 1) * GAIN_DOUBT**2
     a, b, c = floored(variances)
     a += level * (doubt + LUMA_SHARE**2) + edge * EDGE_LUMA
     b += level * (doubt * 0.1 + CHROMA_SHARE**2) + edge * EDGE_CHROMA
@@ -122,9 +166,9 @@ def _precisions(expected: Features, variances: Variances, gains: Gains, sharpnes
 
 
 @inline
-def _surprise(distance: Lanes, half: float) -> Lanes:
+def _surprise(reach: Lanes, half: float) -> Lanes:
     """From 0 within the noise towards 1, so that no one pixel or feature outvotes the others."""
-    excess = larger(distance - QUIET / 2, 0)
+    excess = larger(reach - NOISE_DISTANCE, 0)
     return excess / (excess + half)
 
 
@@ -134,108 +178,136 @@ def _add(wide: np.ndarray, plane: int, y: int, x: int, value: Lanes) -> None:
 
 
 @inline
-def _weigh(
-    sample: Features,
-    expected: Features,
-    precisions: Variances,
-    fine: np.ndarray,
-    wide: np.ndarray,
-    y: int,
-    x: int,
-) -> None:
-    """Light and shadow scale all features alike, so chroma and texture are compared after that scaling."""
-    ratio = (luma(sample[0], sample[1], sample[2]) + 4) / (luma(expected[0], expected[1], expected[2]) + 4)
-    bounded = clamp(ratio, 0.25, 2)
-    shaded = lit(expected, (bounded, bounded, bounded))
-    residual = difference(sample, shaded)
-    step, tint, _ = squares(difference(sample, expected))
-    _, hue, redrawn = squares(residual)
-    grey, gradient = step * precisions[0], redrawn * precisions[2]
-    hue = hue * precisions[1] / (1 + step * precisions[1] * SHADE_CHROMA)
+def _texture_lost(sample: Features, expected: Features, shaded: Features) -> Lanes:
+    """For an object where the background has texture, and against one where that texture shows through."""
+    texture, edges = squares(expected)[2], squares(sample)[2] + squares(shaded)[2]
+    agreement = larger(edges - squares(difference(sample, shaded))[2], 0) / (edges + HALF_AGREEMENT)
+    return texture / (texture + HALF_TEXTURE) * WIDE_TEXTURE - agreement * agreement * WIDE_AGREEMENT
 
-    excess = larger(grey + hue + gradient - QUIET, 0)
-    changed, lighter = excess / (excess + H_CHANGE), _surprise(grey, H_LUMA)
-    no_shadow = where(ratio > 1, BRIGHT_SURE, clamp((DARKEST_SHADOW - ratio) * (1 / 0.15), 0, 1))
-    sure, edged = (
-        smaller(rough_log(larger(hue + grey * no_shadow - 6, 0) * (1 / H_SURE) + 1), SURE_CAP),
-        _surprise(gradient, H_GRADIENT),
-    )
-    own = lighter * OWN_LUMA + _surprise(tint * precisions[1], H_CHROMA) * OWN_CHROMA + sure * OWN_SURE
-    store(fine, (OWN, y, x), own * (1 / FINE_STEP))
-    store(fine, (NEAR, y, x), (changed * NEAR_CHANGE + edged * NEAR_GRADIENT) * (1 / FINE_STEP))
 
-    edges, texture = squares(sample)[2] + squares(shaded)[2], squares(expected)[2]
-    agreement = larger(edges - redrawn, 0) / (edges + AGREE_FLOOR)
-    covered = texture / (texture + TEXTURE_HALF) * WIDE_TEXTURE - agreement * agreement * WIDE_AGREE
-    brighter = lighter * clamp((ratio - 1.05) * BRIGHT_SLOPE, 0, 1)
-    _add(
-        wide, WIDE, y, x, changed * covered + excess / (excess + H_ALL) * WIDE_CHANGE + brighter * WIDE_BRIGHT
-    )
-    across, down, weight = residual[ACROSS], residual[DOWN], edged / (redrawn + 0.001)
-    _add(wide, TRACE, y, x, edged)
+@inline
+def _add_new_edges(wide: np.ndarray, y: int, x: int, residual: Features, strength: Lanes) -> None:
+    across, down = residual[ACROSS], residual[DOWN]
+    weight = strength / (across * across + down * down + 0.001)
+    _add(wide, TRACE, y, x, strength)
     _add(wide, SKEW, y, x, (across * across - down * down) * weight)
     _add(wide, TWIST, y, x, across * down * weight * 2)
 
 
 @inline
-def _screen(planes: np.ndarray, plate: np.ndarray, gains: Gains, exposure: float, limit: float, shade: np.ndarray, y: int, x: int) -> bool:
+def _weigh(
+    sample: Features,
+    expected: Features,
+    precisions: Variances,
+    restless: Lanes,
+    fine: np.ndarray,
+    wide: np.ndarray,
+    y: int,
+    x: int,
+) -> None:
+    """Light and shadow scale all features alike, so hue and texture are compared after that scaling."""
+    level, before = luma(sample[0], sample[1], sample[2]), luma(expected[0], expected[1], expected[2])
+    ratio = (level + 4) / (before + 4)
+    bounded = clamp(ratio, 0.25, 2)
+    shaded = lit(expected, (bounded, bounded, bounded))
+    residual = difference(sample, shaded)
+    grey = distance_term(level - before, precisions[0])
+    chroma = squares(difference(sample, expected))[1] * precisions[1]
+    hue = (
+        squares(residual)[1]
+        * precisions[1]
+        / (1 + distance_term(level - before, precisions[1]) * SHADOW_TINT)
+    )
+    gradient = squares(residual)[2] * precisions[2]
+
+    # Far from anything that light could do, evidence keeps growing, so that the smallest objects are found.
+    no_shadow = where(ratio > 1, 0.5, clamp((DARKEST_SHADOW - ratio) * (1 / 0.15), 0, 1))
+    unlit = smaller(
+        rough_log(larger(hue + grey * no_shadow - 3 * NOISE_DISTANCE, 0) * (1 / HALF_UNLIT) + 1), 2.5
+    )
+    relit, redrawn = _surprise(grey, HALF_LUMA), _surprise(gradient, HALF_GRADIENT)
+    own = relit * OWN_LUMA + _surprise(chroma, HALF_CHROMA) * OWN_CHROMA + unlit * OWN_UNLIT
+    store(fine, (OWN, y, x), own * (1 / FINE_STEP))
+
+    change = grey + hue + gradient - NOISE_DISTANCE
+    changed = _surprise(change, HALF_CHANGE)
+    store(fine, (NEAR, y, x), (changed * NEAR_CHANGE + redrawn * NEAR_GRADIENT) * (1 / FINE_STEP))
+
+    evidence = _surprise(change, HALF_WIDE_CHANGE) * WIDE_CHANGE + changed * _texture_lost(
+        sample, expected, shaded
+    )
+    evidence += relit * clamp((ratio - 1.05) * 3, 0, 1) * WIDE_BRIGHTER
+    # On water or in heavy noise an object is never many deviations away, but it is over a whole area.
+    _add(wide, WIDE, y, x, evidence + restless * smaller(grey, 9) * WIDE_FAINT)
+    _add_new_edges(wide, y, x, residual, redrawn)
+
+
+@inline
+def _screen(sample: Features, means: Features, variances: Variances, gains: Gains, limit: float) -> bool:
     """A cheap look at colour alone, which settles most tiles: whether any pixel is far from the plate."""
-    new = load(planes, (BLUE, y, x)), load(planes, (GREEN, y, x)), load(planes, (RED, y, x))
-    old = load(plate, (BLUE, y, x)), load(plate, (GREEN, y, x)), load(plate, (RED, y, x))
     zero = spread(0)
-    grey, chroma, _ = squares((new[0] - old[0] * gains[0], new[1] - old[1] * gains[1], new[2] - old[2] * gains[2], zero, zero))
-    grey_variance, chroma_variance, _ = floored(read_plate_variances(plate, y, x))
-    dimmed = old[GREEN] * (exposure * _SHADE_RATIO) - new[GREEN]
-    shaded = dimmed * larger(dimmed, 0) > grey_variance * 4
+    grey, chroma, _ = squares(
+        difference(sample, (means[0] * gains[0], means[1] * gains[1], means[2] * gains[2], zero, zero))
+    )
+    grey_variance, chroma_variance, _ = floored(variances)
+    grey_variance = smaller(grey_variance, HALF_RESTLESS + grey_variance * 0.25)
+    grey_variance += means[GREEN] * means[GREEN] * LUMA_SHARE**2
+    return any_of((grey > grey_variance * limit) | (chroma > chroma_variance * limit))
+
+
+@inline
+def _mark_shade(shade: np.ndarray, y: int, x: int, level: Lanes, lit_level: Lanes, variance: Lanes) -> None:
+    dimmed = larger(lit_level * _FAINTEST_SHADOW - level, 0)
+    shaded = dimmed * dimmed > variance * 4 + 8
     if any_of(shaded):
         store(shade, (y, x), where(shaded, 255, 0))
-    slack = old[GREEN] * old[GREEN] * LUMA_SHARE**2
-    return any_of((grey > (grey_variance + slack) * limit) | (chroma > chroma_variance * limit))
+
+
+@inline
+def _clear_band(fine: np.ndarray, wide: np.ndarray, active: np.ndarray, band: int) -> None:
+    for tile in range(active.shape[1]):
+        if active[band, tile]:
+            active[band, tile] = False
+            for plane in range(wide.shape[0]):
+                store(wide, (plane, band, tile * LANES), 0)
+            for y in range(band * BAND_ROWS, min((band + 1) * BAND_ROWS, fine.shape[1])):
+                store(fine, (OWN, y, tile * LANES), 0)
+                store(fine, (NEAR, y, tile * LANES), 0)
 
 
 @kernel
-def gather(
-    planes: np.ndarray,
-    gain: np.ndarray,
-    modes: np.ndarray,
-    plate: np.ndarray,
-    shift: tuple[int, int],
-    sharpness: float,
-    exposure: float,
-    fine: np.ndarray,
-    wide: np.ndarray,
-    active: np.ndarray,
-    shade: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    """Fill bands `start` to `stop` of the evidence, and mark shadows in the empty `shade`.
-
-    `sharpness` divides every variance. There is no evidence where the frame, moved by `shift`, does not reach.
-    `active` flags the tiles of each band that hold any, so that the others need never be touched.
-    """
+def gather(state: State, scratch: Scratch, look: Look, shade: np.ndarray, start: int, stop: int) -> None:
+    """Fill bands `start` to `stop` of the evidence, and mark what has darkened in the empty `shade`."""
+    modes, plate, planes, gain = state.modes, state.plate, scratch.planes, scratch.gain
+    fine, wide, active = scratch.fine, scratch.wide, scratch.active
     height, width = shade.shape
     for band in range(start, stop):
-        top, bottom = band * BAND_ROWS, min((band + 1) * BAND_ROWS, height)
-        for x in range(0, width, LANES):
-            if active[band, x // LANES]:
-                active[band, x // LANES] = False
-                for plane in range(4):
-                    store(wide, (plane, band, x), 0)
-                for y in range(top, bottom):
-                    store(fine, (OWN, y, x), 0)
-                    store(fine, (NEAR, y, x), 0)
-        for y in range(max(top, -shift[0]), min(bottom, height - shift[0])):
+        _clear_band(fine, wide, active, band)
+        # There is no evidence where the shifted frame does not reach.
+        top, bottom = max(band * BAND_ROWS, -look.shift_y), height - max(look.shift_y, 0)
+        for y in range(top, min((band + 1) * BAND_ROWS, bottom)):
             for x in range(0, width, LANES):
-                gains = read_gains(gain, y, x)
-                if not _screen(planes, plate, gains, exposure, SCREEN / sharpness, shade, y, x):
+                sample, gains = read_features(planes, y, x), read_gains(gain, y, x)
+                means, variances = read_features(plate, y, x), read_plate_variances(plate, y, x)
+                _mark_shade(shade, y, x, sample[GREEN], means[GREEN] * look.exposure, variances[0])
+                if not _screen(sample, means, variances, gains, SCREEN / look.sharpness):
                     continue
                 active[band, x // LANES] = True
-                sample, variances = read_features(planes, y, x), read_plate_variances(plate, y, x)
-                expected = _expected(sample, read_features(plate, y, x), gains)
-                count = load(plate, (BACKGROUND_MODES, y, x))
+                expected, count = _expected(sample, means, gains), load(plate, (BACKGROUND_MODES, y, x))
                 if any_of(count > 1):
-                    expected, variances = _nearest_mode(modes, y, x, count, sample, gains, expected, variances)
-                column = ramp() + (x + shift[1])
-                seen = where((column >= 0) & (column < width), sharpness, 0)
-                _weigh(sample, expected, _precisions(expected, variances, gains, seen), fine, wide, y, x)
+                    expected, variances = _nearest_mode(
+                        modes, y, x, count, sample, gains, expected, variances
+                    )
+                column = ramp() + (x + look.shift_x)
+                sharpness = where((column >= 0) & (column < width), look.sharpness, 0)
+                precisions = _precisions(expected, variances, gains, sharpness)
+                _weigh(
+                    sample,
+                    expected,
+                    precisions,
+                    variances[0] / (variances[0] + HALF_RESTLESS),
+                    fine,
+                    wide,
+                    y,
+                    x,
+                )

@@ -11,6 +11,9 @@ FEATURES = 5
 # Gradients are stored as bytes, around this value.
 FLAT = 128
 
+# Above this level the sensor may have saturated.
+CLIPPED = 250
+
 Features = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 
 

@@ -1,108 +1,155 @@
 """When each pixel learns, and how fast: the mask steers the mixture's EM."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Flags, Lanes, any_of, larger, load, store, where
-from bgsub.video.model.features import FEATURES, read_features
+from bgsub.lanes import LANES, Flags, Lanes, any_of, larger, load, ramp, spread, store, where
+from bgsub.video.model.features import FEATURES, GREEN, read_features
 from bgsub.video.model.lighting import Gains, lit, read_gains
 from bgsub.video.model.mixture import WEIGHT, em_step, read_mode, refresh_plate
-
-# The fields of `history`, float32 `(height, field, width)`.
-SAMPLES, STILL_TIME, COVERED_TIME, SIDE, FLICKER = range(5)
-HISTORY_FIELDS = 5
-FLICKER_TIME = 3.0
-FLICKER_LIMIT = 0.13
-FLIP_LEVEL = 8.0
+from bgsub.video.model.state import COVERED_TIME, FLICKER, SAMPLES, SIDE, STILL_TIME, Scratch, State
 
 # A pixel that has seen fewer samples knows too little for its own mask to be believed.
 TRUSTED_SAMPLES = 4.0
 
-# Shadows are background, but learning them at full speed would blunt the model.
-SHADE_GUARD = 3.0
+# Pixels this near an object do not learn either: they hold its blur, and the parts that were missed.
+_GUARD_REACH = 4
+
+# Shadows are background, but are learned this many times slower, or traffic would blunt the model.
+SHADOW_CAUTION = 4.0
+
+# A covered pixel is learned anyway once it has swung past the plate, by this many levels each way, in this
+# share of its turns over about this many seconds.
+SWING_LEVEL = 8.0
+FLICKER_LIMIT = 0.13
+FLICKER_TIME = 3.0
 
 _TURN_SECONDS = 0.27
 
 
+class Pace(NamedTuple):
+    learning_time: float
+    hold: float
+    noise: float  # how many times larger than learned the variances are just now
+
+
 def rows_due(frames: int, seconds: float, height: int, coarseness: int) -> np.ndarray:
     """The rows that learn from this frame. Each has a turn about four times a second, more often at first."""
-    young = 1 if frames < TRUSTED_SAMPLES else 2 if frames < 12 else 4 if frames < 32 else 8
+    if frames < TRUSTED_SAMPLES:
+        return np.arange(height)
+    usual = max(1, min(2 if frames < 12 else 4 if frames < 32 else 8, round(_TURN_SECONDS / seconds)))
     # A model finer than usual is bound by memory traffic, so its rows wait longer.
-    patience = min(coarseness, 3) if frames >= TRUSTED_SAMPLES else 1
-    period = max(1, min(young, round(_TURN_SECONDS / seconds))) * patience
+    period = usual * min(coarseness, 3)
     return np.arange(frames % period, height, period)
 
 
 @inline
-def _relight(modes: np.ndarray, y: int, x: int, gains: Gains) -> None:
-    for mode in range(modes.shape[1]):
-        if not any_of(load(modes, (y, mode, WEIGHT, x)) > 0):
-            break
-        means = lit(read_mode(modes, y, mode, x)[0], gains)
-        for feature in range(FEATURES):
-            store(modes, (y, mode, feature, x), means[feature])
+def _widen_guard(guarded: np.ndarray, y: int, line: np.ndarray) -> None:
+    """Sum the rows around `y` into `line`, which has an empty margin."""
+    height, width = guarded.shape
+    for x in range(0, width, LANES):
+        column = spread(0)
+        for row in range(max(y - _GUARD_REACH, 0), min(y + _GUARD_REACH + 1, height)):
+            column += load(guarded, (row, x))
+        store(line, (x + _GUARD_REACH,), column)
 
 
 @inline
-def _follow_flicker(
-    residual: Lanes, hidden: Flags, history: np.ndarray, y: int, x: int, seconds: float
-) -> Lanes:
-    """How often a covered pixel swings between brighter and darker than the plate, as water and leaves do."""
-    before = load(history, (y, SIDE, x))
-    side = where(hidden, where(residual > FLIP_LEVEL, 1, where(residual < -FLIP_LEVEL, -1, before)), 0)
-    flicker = load(history, (y, FLICKER, x))
+def _is_covered(line: np.ndarray, x: int) -> Flags:
+    window = spread(0)
+    for step in range(2 * _GUARD_REACH + 1):
+        window += load(line, (x + step,))
+    return window > 0
+
+
+@inline
+def _never_rests(
+    history: np.ndarray, y: int, x: int, covered: Flags, residual: Lanes, seconds: float
+) -> Flags:
+    """Whether a covered pixel keeps swinging around the plate, as water and leaves do and objects do not."""
+    before, flicker = load(history, (y, SIDE, x)), load(history, (y, FLICKER, x))
+    side = where(covered, where(residual > SWING_LEVEL, 1, where(residual < -SWING_LEVEL, -1, before)), 0)
+    # It decays to just above zero, short of the slow subnormal floats.
     flicker += (where(side * before < 0, 1, 0.001) - flicker) * (seconds / (seconds + FLICKER_TIME))
     store(history, (y, SIDE, x), side)
     store(history, (y, FLICKER, x), flicker)
-    return flicker
+    return flicker > FLICKER_LIMIT
+
+
+@inline
+def _covered_too_long(
+    history: np.ndarray, y: int, x: int, covered: Flags, seconds: float, hold: float
+) -> Flags:
+    """What is always covered but never still, like a screen that was switched on, is learned in the end."""
+    time = larger(load(history, (y, COVERED_TIME, x)) + where(covered, seconds, -4 * seconds), 0)
+    time = where(load(history, (y, SAMPLES, x)) > 0, time, 0)
+    store(history, (y, COVERED_TIME, x), time)
+    return time > 2 * hold + 1
+
+
+@inline
+def _end_hold(history: np.ndarray, buried: np.ndarray, y: int, x: int, hold: float) -> None:
+    """A pixel that has been still for long enough forgets its past."""
+    over = load(history, (y, STILL_TIME, x)) > hold
+    if any_of(over):
+        for field in SAMPLES, STILL_TIME:
+            store(history, (y, field, x), where(over, 0, load(history, (y, field, x))))
+        store(buried, (y, x), where(over, 0, load(buried, (y, x))))
+
+
+@inline
+def _relight(modes: np.ndarray, y: int, x: int, gains: Gains, share: float) -> Gains:
+    """Move all modes a share of the way to the present light. Return the gains that undo the rest of it."""
+    step = (gains[0] - 1) * share + 1, (gains[1] - 1) * share + 1, (gains[2] - 1) * share + 1
+    for mode in range(modes.shape[1]):
+        if not any_of(load(modes, (y, mode, WEIGHT, x)) > 0):
+            break
+        means = lit(read_mode(modes, y, mode, x)[0], step)
+        for feature in range(FEATURES):
+            store(modes, (y, mode, feature, x), means[feature])
+    return step[0] / gains[0], step[1] / gains[1], step[2] / gains[2]
 
 
 @kernel
 def learn(
-    planes: np.ndarray,
-    gain: np.ndarray,
-    covered: np.ndarray,
+    state: State,
+    scratch: Scratch,
     shade: np.ndarray,
-    modes: np.ndarray,
-    plate: np.ndarray,
-    history: np.ndarray,
-    buried: np.ndarray,
-    waited: np.ndarray,
+    shift: tuple[int, int],
+    pace: Pace,
     rows: np.ndarray,
-    learning_time: float,
-    hold: float,
-    noise: float,
+    start: int,
+    stop: int,
 ) -> None:
-    """Update `rows` of the model, for the seconds that each has `waited`.
-
-    A `covered` pixel learns only the light. One that has been still for `hold` starts afresh from the frame.
-    """
-    for y in rows:
-        seconds, waited[y] = waited[y], 0
-        steady = seconds / (seconds + learning_time)
-        for x in range(0, planes.shape[2], LANES):
-            hidden, still_time = load(covered, (y, x)) > 0, load(history, (y, STILL_TIME, x))
-            stale = still_time > hold
-            samples = where(stale, 0, load(history, (y, SAMPLES, x)))
-            # What is always covered but never still, like a fan that was switched on, is learned in the end.
-            covered_time = load(history, (y, COVERED_TIME, x)) + where(hidden, seconds, -4 * seconds)
-            covered_time = where(stale, 0, larger(covered_time, 0))
-            trusted = samples >= TRUSTED_SAMPLES
-            blue, green, red = read_gains(gain, y, x)
-            flicker = _follow_flicker(
-                load(planes, (1, y, x)) - load(plate, (1, y, x)) * green, hidden, history, y, x, seconds
+    """Update the model in `rows[start:stop]`; under an object or outside a shifted frame, only its light."""
+    modes, plate, history, planes = state.modes, state.plate, state.history, scratch.planes
+    height, width = shade.shape
+    line = np.zeros(width + 2 * _GUARD_REACH, np.float32)
+    for y in rows[start:stop]:
+        seconds, state.waited[y] = state.waited[y], 0
+        steady = seconds / (seconds + pace.learning_time)
+        _widen_guard(scratch.guarded, y, line)
+        for x in range(0, width, LANES):
+            _end_hold(history, state.buried, y, x, pace.hold)
+            sample, gains = read_features(planes, y, x), read_gains(scratch.gain, y, x)
+            covered, residual = (
+                _is_covered(line, x),
+                sample[GREEN] - load(plate, (GREEN, y, x)) * gains[GREEN],
             )
-            guarded = hidden & trusted & (covered_time <= 2 * hold + 1) & (flicker < FLICKER_LIMIT)
-            caution = where(trusted, 1 + load(shade, (y, x)) * (SHADE_GUARD / 255), 1)
-            rate = where(guarded, 0, larger(1 / (samples + 1), steady) / caution)
+            freed = _never_rests(history, y, x, covered, residual, seconds)
+            freed = freed | _covered_too_long(history, y, x, covered, seconds, pace.hold)
 
-            step = (blue - 1) * steady + 1, (green - 1) * steady + 1, (red - 1) * steady + 1
-            _relight(modes, y, x, step)
-            sample = lit(read_features(planes, y, x), (step[0] / blue, step[1] / green, step[2] / red))
-            em_step(modes, y, x, sample, rate, noise)
+            samples = load(history, (y, SAMPLES, x))
+            rate = larger(1 / (samples + 1), steady)
+            steered = where(covered, where(freed, 1, 0), 1) * where(
+                load(shade, (y, x)) > 0, 1 / SHADOW_CAUTION, 1
+            )
+            rate *= where(samples < TRUSTED_SAMPLES, 1, steered)
+            column = ramp() + (x + shift[1])
+            rate = where((column >= 0) & (column < (width if 0 <= y + shift[0] < height else 0)), rate, 0)
+
+            em_step(modes, y, x, lit(sample, _relight(modes, y, x, gains, steady)), rate, pace.noise)
             refresh_plate(modes, plate, y, x)
-
-            store(history, (y, SAMPLES, x), samples + where(guarded, 0, 1))
-            store(history, (y, COVERED_TIME, x), covered_time)
-            store(history, (y, STILL_TIME, x), where(stale, 0, still_time))
-            store(buried, (y, x), where(stale, 0, load(buried, (y, x))))
+            store(history, (y, SAMPLES, x), samples + where(rate > 0, 1, 0))

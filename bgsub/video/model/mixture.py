@@ -30,12 +30,16 @@ LUMA_FLOOR = 2.0
 CHROMA_FLOOR = 2.0
 GRADIENT_FLOOR = 2.0
 
-NEW_VARIANCE = 30.0
-WIDEN = 2.5
-
+# A sample further than this squared distance from every mode starts a new one, with this variance. It also
+# widens the heaviest mode, by this many times the rate, or a mode that is far too narrow would never grow.
 MATCH_DISTANCE = 20.0
+NEW_VARIANCE = 30.0
+WIDENING = 2.5
+
+# The heaviest mode is background, and so is any other above this weight.
 BACKGROUND_WEIGHT = 0.2
-PRUNED_WEIGHT = 0.002
+# A mode is pruned when it has decayed to this share of the weight that a new one gets.
+PRUNED_WEIGHT = 0.01
 
 Variances = tuple[Lanes, Lanes, Lanes]
 
@@ -153,7 +157,7 @@ def em_step(modes: np.ndarray, y: int, x: int, sample: Features, rate: Lanes, no
             store(
                 modes,
                 (y, 0, field, x),
-                where(unmatched, smaller(variance + (variance + 2) * rate * WIDEN, 4000), variance),
+                where(unmatched, smaller(variance + (variance + 2) * rate * WIDENING, 4000), variance),
             )
         _create(modes, y, modes.shape[1] - 1, x, sample, rate, unmatched)
     _sort(modes, y, x)

@@ -25,7 +25,7 @@ from bgsub.threads import in_bands
 WORKING_PIXELS = 72_000
 
 # Below this, handing work to another thread costs more than it saves.
-THREADED_PIXELS = 500_000
+_PIXELS_A_THREAD = 500_000
 
 # How far colour may overrule the coarse outline, and the squared contrast at which it has half that say.
 _COLOUR_SAY = 1.2
@@ -65,9 +65,10 @@ class Geometry(NamedTuple):
         large = cv2.resize(image, None, fx=self.scale, fy=self.scale, interpolation=cv2.INTER_LINEAR)
         return np.ascontiguousarray(large[: self.height, : self.width])
 
-    def threads(self, allowed: int) -> int:
-        """The threads worth using for a pass over the whole frame."""
-        return max(1, min(allowed, self.height * self.width // THREADED_PIXELS))
+
+def useful_threads(pixels: int, allowed: int) -> int:
+    """The threads worth using for a pass over so many pixels."""
+    return max(1, min(allowed, pixels // _PIXELS_A_THREAD))
 
 
 def as_rows(image: np.ndarray) -> np.ndarray:
@@ -87,7 +88,7 @@ def shrink(frame: np.ndarray, geometry: Geometry, threads: int) -> np.ndarray:
         in_bands(
             lambda a, b: _average(source, geometry.scale, channels, target, a, b),
             height,
-            geometry.threads(threads),
+            useful_threads(geometry.height * geometry.width, threads),
         )
         frame = small
     if geometry.padded[1] > width:
