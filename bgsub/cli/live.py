@@ -13,6 +13,7 @@ from bgsub.cli.config import config_option
 from bgsub.cli.options import Command, given, options_of, source_options
 from bgsub.cli.signals import signals_request_stop
 from bgsub.cli.terminal import logger
+from bgsub.cli.zone_options import zone_options, zones_of
 from bgsub.media.settings import SourceSettings
 from bgsub.ui.settings import ServerSettings
 from bgsub.video.settings import ModelSettings
@@ -50,6 +51,7 @@ def _page_options(command: Command) -> Command:
 @click.option("--load-model", metavar="PATH", help="Go on from a saved model, and with its settings.")
 @click.option("--plate", metavar="IMAGE", help="Start from a picture of the empty scene.")
 @click.option("--frozen/--no-frozen", default=None, help="Keep the loaded model or the plate as it is.")
+@zone_options
 @source_options()
 @options_of(ModelSettings)
 @config_option()
@@ -104,7 +106,8 @@ def _session(source: str, options: dict[str, Any]) -> "LiveSession":
         )
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    job = Job(source, [], reading, given(ModelSettings, options), **start)
+    zones = zones_of({"watch": (), "ignore": (), **options})
+    job = Job(source, [], reading, given(ModelSettings, options), zones=zones, **start)
     return LiveSession(job, scenery, options["record_to"].expanduser())
 
 

@@ -16,6 +16,7 @@ from bgsub.ui.settings import COUNTDOWN_SECONDS
 from bgsub.ui.status import status_of
 from bgsub.ui.views import Scenery, checked_view
 from bgsub.ui.wire import download, taking_file, taking_json
+from bgsub.ui.zones import redraw
 from bgsub.video.render import Backdrop
 
 
@@ -67,6 +68,13 @@ def _backdrop_image(request: Request, name: str, data: bytes) -> Response:
 
 
 @taking_json
+def _zones(request: Request, values: dict[str, Any]) -> Response:
+    session = _session(request)
+    redraw(session.job.zones, values.get("zones"), session.moment().result.decoded.size)
+    return _status(request)
+
+
+@taking_json
 def _capture(request: Request, values: dict[str, Any]) -> Response:
     _session(request).capture(COUNTDOWN_SECONDS if values.get("on") else None)
     return _status(request)
@@ -113,6 +121,7 @@ _ACTIONS = {
     "settings": _settings,
     "backdrop": _backdrop,
     "backdrop-image": _backdrop_image,
+    "zones": _zones,
     "capture": _capture,
     "freeze": _freeze,
     "reset": _reset,

@@ -122,9 +122,9 @@ class LiveSession:
     def _run(self) -> None:
         assert self.source is not None
         try:
-            for result in results_of(self.source, self.subtractor):
+            for result in results_of(self.source, self.subtractor, self.job.zones):
                 self._publish(Moment(result, self.painter))
-        except ValueError as error:  # the frames do not fit the model or the plate
+        except ValueError as error:  # the frames do not fit the model, the plate or a zone
             self.failure = Error(f"{self.name}: {error}")
         except Exception as error:
             self.failure = error

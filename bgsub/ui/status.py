@@ -5,10 +5,12 @@ from typing import Any
 
 from bgsub.media.names import camera_of
 from bgsub.media.settings import SourceSettings
-from bgsub.ui.command_line import changes, command_line
+from bgsub.ui import zones
+from bgsub.ui.command_line import changes, command_line, settings_file
 from bgsub.ui.controls import LIVE
 from bgsub.ui.recorder import Recorder
 from bgsub.ui.session import LiveSession
+from bgsub.video.settings import ModelSettings
 
 _serial_numbers = itertools.count()
 
@@ -32,7 +34,11 @@ def status_of(session: LiveSession) -> dict[str, Any]:
         "countdown": session.countdown,
         "captures": session.captures,
         "recordings": [_recording(recorder) for recorder in session.recordings],
+        "zones": zones.described(session.job.zones, (source.info.width, source.info.height))
+        if source
+        else [],
         "command": _command(session),
+        "settingsFile": _settings_file(session),
     }
 
 
@@ -41,16 +47,34 @@ def _recording(recorder: Recorder) -> dict[str, Any]:
     return {"name": recorder.path.name, **{fact: getattr(recorder, fact) for fact in facts}}
 
 
+def _chosen_settings(session: LiveSession) -> dict[str, Any]:
+    """Those that were given as options, or have been changed since."""
+    settings = session.subtractor.settings
+    return {name: getattr(settings, name) for name in session.job.settings} | changes(
+        settings, session.first_settings
+    )
+
+
+def _settings_file(session: LiveSession) -> str:
+    """Only what `run` takes too. It has no default of its own for a camera, so that is stated."""
+    values = changes(session.subtractor.settings, ModelSettings()) | _chosen_settings(session)
+    parts = (
+        "# For bgsub run or bgsub live, with --config\n" + settings_file(values),
+        session.job.zones.as_toml(),
+    )
+    return "\n".join(filter(None, parts))
+
+
 def _command(session: LiveSession) -> str:
     """The source is named as it is shown, so without its password."""
-    job, settings, camera = session.job, session.subtractor.settings, camera_of(session.job.source)
+    job, camera = session.job, camera_of(session.job.source)
     options = {
         **changes(job.reading, SourceSettings()),
         "load_model": job.load_model,
         "plate": job.plate,
         "frozen": session.subtractor.frozen if job.load_model or job.plate else None,
-        **{name: getattr(settings, name) for name in job.settings},
-        **changes(settings, session.first_settings),
+        **_chosen_settings(session),
         "backdrop": session.painter.scenery.option,
+        **zones.as_options(job.zones),
     }
     return command_line("live", session.name if camera is None else str(camera), options)

@@ -7,6 +7,7 @@ import { Feed } from "./feed.js";
 import { showNotice } from "./notice.js";
 import { showRecordings } from "./recordings.js";
 import { Screens } from "./screens.js";
+import { ZoneEditor } from "./zones.js";
 
 const STATES = {
   idle: "Camera off",
@@ -16,9 +17,10 @@ const STATES = {
   ended: "Ended",
   gone: "Not connected",
 };
+const NEED_A_PICTURE = "#actions button, #add-watch, #add-ignore, #copy-settings";
 
 let status = null;
-let panel, screens, backdrop;
+let panel, screens, backdrop, zones;
 let unsent = {};
 
 const act = async (action, values) => show(await (await post(`/live/${action}`, values)).json());
@@ -36,7 +38,7 @@ function show(news) {
   const state = status?.state ?? "gone";
   setText(byId("state"), state === "live" && status.frozen ? "Live, frozen" : STATES[state]);
   byId("state").dataset.state = state;
-  for (const button of byId("actions").children) button.disabled = state !== "live" && state !== "lost";
+  for (const button of document.querySelectorAll(NEED_A_PICTURE)) button.disabled = !["live", "lost"].includes(state);
   screens.show(status);
   showNotice(status, act);
   if (status) showSession();
@@ -48,6 +50,7 @@ function showSession() {
   byId("freeze").ariaPressed = status.frozen;
   if (!sendSettings.busy) panel.show(status.settings);
   backdrop.show(status.backdrop);
+  zones.show(status.zones);
   showRecordings(status.recordings);
 }
 
@@ -60,6 +63,7 @@ function connectButtons() {
   byId("record").onclick = () => act("record", recording() ? {} : { view: screens.mainView });
   byId("save-model").onclick = () => download("/live/model");
   byId("copy-live-command").onclick = () => copy(byId("live-command").textContent, "the command");
+  byId("copy-settings").onclick = () => copy(status.settingsFile, "the settings; save them as a .toml file");
   byId("copy-cutout-url").onclick = () => copy(url("/cutout"), "the cut-out's URL; add it as a browser source");
 }
 
@@ -73,6 +77,7 @@ export async function startLive() {
     setImage: async (file) => show(await (await upload("/live/backdrop-image", file)).json()),
     onChange: () => screens.reveal("cutout"),
   });
+  zones = new ZoneEditor({ setZones: (drawn) => act("zones", { zones: drawn }), onDraw: () => screens.single() });
   const feed = new Feed({ onFrame: (pictures) => screens.draw(pictures), onStatus: show });
   screens = new Screens((views) => feed.want(views));
   connectButtons();

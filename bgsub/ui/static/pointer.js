@@ -31,6 +31,7 @@ export function trackPointer(surface, { press, move, release }) {
 
   surface.onpointerdown = (event) => {
     if (event.button || !event.isPrimary) return;
+    crosshair.classList.add("idle");
     surface.setPointerCapture(event.pointerId);
     down(placeOf(event));
   };
@@ -43,6 +44,7 @@ export function trackPointer(surface, { press, move, release }) {
       move(aim, pressed);
     } else if (event.key !== " ") return;
     else if (!pressed) down(aim);
+    crosshair.classList.remove("idle");
     event.preventDefault();
   };
   surface.after(crosshair);

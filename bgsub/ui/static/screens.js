@@ -42,6 +42,10 @@ export class Screens {
     if (this.#view !== "all") this.#choose(view);
   }
 
+  single() {
+    this.#choose(this.mainView);
+  }
+
   draw(pictures) {
     for (const [view, layers] of Object.entries(pictures)) draw(this.#canvases[view], layers);
     this.#drawnAt.push(performance.now());
