@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from bgsub.cli.evaluate import evaluate
 from bgsub.cli.live import live, ui
 from bgsub.cli.run import run
 from bgsub.cli.segment import segment
@@ -36,6 +37,7 @@ def main() -> None:
     """Take the moving foreground out of video, and segment still images by colour."""
 
 
+main.add_command(evaluate)
 main.add_command(live)
 main.add_command(run)
 main.add_command(segment)
