@@ -11,7 +11,10 @@ from bgsub.jit import inline, kernel
 
 
 class Quadrics(NamedTuple):
-    """Costs of the form `|whitener @ (x - mean)| ** 2 + offset`. Whiteners are lower triangular."""
+    """Costs of the form `|whitener @ (x - mean)| ** 2 + offset`.
+
+    Whiteners are lower triangular, or `(k, d, 1)` where they hold only a diagonal.
+    """
 
     means: np.ndarray
     whiteners: np.ndarray
@@ -21,9 +24,7 @@ class Quadrics(NamedTuple):
     def around(cls, centres: np.ndarray, scale: float = 1.0) -> "Quadrics":
         """Squared Euclidean distances from `centres`, in units of `1 / scale`."""
         k, d = centres.shape
-        whiteners = np.zeros((k, d, d))
-        whiteners.reshape(k, -1)[:, :: d + 1] = scale
-        return cls(np.array(centres, float, order="C"), whiteners, np.zeros(k))
+        return cls(np.array(centres, float, order="C"), np.full((k, d, 1), scale), np.zeros(k))
 
     def check_features(self, points: Points) -> None:
         """Raise ValueError unless the points have as many features as the means."""
@@ -58,14 +59,15 @@ def block_costs(
     axis: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Fill `costs` for one component. `axis` is scratch. Zeros are skipped, so diagonal kinds are cheap."""
+    """Fill `costs` for one component. `axis` is scratch."""
     for i in range(BLOCK):
         costs[i] = deviance(0.0, offset)
     for a in range(len(mean)):
-        own, centre, factor = block[a], mean[a], whitener[a, a]
+        diagonal = min(a, whitener.shape[1] - 1)
+        own, centre, factor = block[a], mean[a], whitener[a, diagonal]
         for i in range(BLOCK):
             axis[i] = factor * (own[i] - centre)
-        for b in range(a):
+        for b in range(diagonal):
             other, centre, factor = block[b], mean[b], whitener[a, b]
             if factor != 0:
                 for i in range(BLOCK):
@@ -79,7 +81,18 @@ def block_distances(block: np.ndarray, centre: np.ndarray, distances: np.ndarray
     """Fill `distances` with the squared Euclidean distances from one centre."""
     for i in range(BLOCK):
         distances[i] = 0.0
-    for a in range(len(centre)):
+    # Four features at a time spare three of four loads and stores of the sum.
+    grouped = len(centre) // 4 * 4
+    for a in range(0, grouped, 4):
+        p, q, r, s = centre[a], centre[a + 1], centre[a + 2], centre[a + 3]
+        for i in range(BLOCK):
+            distances[i] += (
+                distance_term(block[a, i] - p, 1.0)
+                + distance_term(block[a + 1, i] - q, 1.0)
+                + distance_term(block[a + 2, i] - r, 1.0)
+                + distance_term(block[a + 3, i] - s, 1.0)
+            )
+    for a in range(grouped, len(centre)):
         values, middle = block[a], centre[a]
         for i in range(BLOCK):
             distances[i] += distance_term(values[i] - middle, 1.0)

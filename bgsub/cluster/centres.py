@@ -31,6 +31,12 @@ class CentreEstimator(Estimator[np.ndarray]):
         """The distance from each row to each centre."""
         return np.sqrt(assign(self._points(X), self._quadrics(), np.float64).table)
 
+    def fit_transform(
+        self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Fit, and return the distance from each row to each centre."""
+        return self.fit(X, y, sample_weight).transform(X)
+
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the objective on `X`, so that higher is better."""
         points = self._points(X, sample_weight)

@@ -31,10 +31,13 @@ class Gaussians(NamedTuple):
         gaussians.quadrics()
         return gaussians
 
-    def quadrics(self) -> Quadrics:
-        """Costs that are minus twice the log of each component's weighted density."""
+    def quadrics(self, correlated: bool = True) -> Quadrics:
+        """Costs that are minus twice the log of each component's weighted density.
+
+        Unless `correlated`, only the covariances' diagonals are read.
+        """
         k, d = self.means.shape
-        whiteners, offsets = np.zeros((k, d, d)), np.empty(k)
+        whiteners, offsets = np.zeros((k, d, d if correlated else 1)), np.empty(k)
         _whiten(self.weights, self.covariances, whiteners, offsets)
         if math.isnan(offsets.sum()):
             raise ValueError("a covariance is not positive definite; if it was fitted, raise reg_covar")
@@ -64,9 +67,9 @@ def expect(points: Points, quadrics: Quadrics, correlated: bool) -> Moments:
     return Moments(log_likelihood / points.total, counts, averages[:, d, :d], averages[:, :d, :d])
 
 
-def hard_moments(points: Points, centres: np.ndarray) -> Moments:
+def hard_moments(points: Points, centres: np.ndarray, correlated: bool = True) -> Moments:
     """The moments of the points that are nearest to each centre."""
-    return expect(points, Quadrics.around(centres, scale=1e30), correlated=True)
+    return expect(points, Quadrics.around(centres, scale=1e30), correlated)
 
 
 def blend(gaussians: Gaussians, moments: Moments, covariances: np.ndarray, rate: float) -> Gaussians:
@@ -93,15 +96,15 @@ def _whiten(weights: np.ndarray, covariances: np.ndarray, whiteners: np.ndarray,
         covariance, whitener = covariances[j], whiteners[j]
         offsets[j] = d * math.log(2 * math.pi) - 2 * math.log(max(weights[j], 1e-300))
         for a in range(d):
-            pivot = covariance[a, a]
-            for b in range(a):
+            pivot, diagonal = covariance[a, a], min(a, whitener.shape[1] - 1)
+            for b in range(diagonal):
                 factor_row[b] = 0.0
                 for c in range(b + 1):
                     factor_row[b] += whitener[b, c] * covariance[a, c]
                 pivot -= factor_row[b] * factor_row[b]
             offsets[j] += math.log(pivot) if pivot > 0 else math.nan
-            whitener[a, a] = 1 / math.sqrt(pivot)
-            for b in range(a):
+            whitener[a, diagonal] = 1 / math.sqrt(pivot)
+            for b in range(diagonal):
                 for c in range(b + 1):
                     whitener[a, c] -= whitener[a, a] * factor_row[b] * whitener[b, c]
 

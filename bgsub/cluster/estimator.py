@@ -4,6 +4,7 @@ import abc
 import dataclasses
 import logging
 import math
+import sys
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -109,6 +110,11 @@ class Estimator(abc.ABC, Generic[State]):
                 raise ValueError(unknown_name(name, self.get_params()))
             setattr(self, name, value)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        """What scikit-learn's pipelines and searches ask of a step. Only they call it, so it is loaded."""
+        utils = sys.modules["sklearn.utils"]
+        return utils.Tags(estimator_type=None, target_tags=utils.TargetTags(required=False))
 
     def _points(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Points:
         if self.threads is not None:

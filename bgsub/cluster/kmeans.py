@@ -9,6 +9,9 @@ from bgsub.cluster.centres import CentreEstimator
 from bgsub.cluster.points import BLOCK, Points
 from bgsub.jit import kernel
 
+# Up to this many, masked sums beat a scatter: they do k times the arithmetic, but they vectorise.
+_FEW_CLUSTERS = 10
+
 
 @dataclasses.dataclass(eq=False, kw_only=True)
 class KMeans(CentreEstimator):
@@ -26,7 +29,7 @@ class KMeans(CentreEstimator):
 
 @kernel
 def _lloyd(blocks: np.ndarray, weights: np.ndarray, sums: np.ndarray, centres: np.ndarray) -> float:
-    k = len(centres)
+    k, d = centres.shape
     distances, lowest, best, shares = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
     inertia = 0.0
     for b in range(len(blocks)):
@@ -36,9 +39,15 @@ def _lloyd(blocks: np.ndarray, weights: np.ndarray, sums: np.ndarray, centres: n
             keep_lower(distances, j, lowest, best)
         for i in range(BLOCK):
             inertia += weight[i] * lowest[i]
-        # Masked sums do k times the arithmetic of a scatter, but they vectorise.
-        for j in range(k):
+        if k <= _FEW_CLUSTERS:
+            for j in range(k):
+                for i in range(BLOCK):
+                    shares[i] = weight[i] if best[i] == j else 0.0
+                add_residuals(block, centres[j], shares, sums[j])
+        else:
             for i in range(BLOCK):
-                shares[i] = weight[i] if best[i] == j else 0.0
-            add_residuals(block, centres[j], shares, sums[j])
+                own = np.uint64(best[i])
+                for a in range(d):
+                    sums[own, a] += weight[i] * (block[a, i] - centres[own, a])
+                sums[own, d] += weight[i]
     return inertia

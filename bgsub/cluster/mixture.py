@@ -24,6 +24,7 @@ _ARCHIVE = ("Gaussian mixture", 1)
 _STARTS = ("kmeans", "k-means++", "random", "random_from_data")
 _START_POINTS = 2000  # for each component
 _COLLAPSED = 0.1  # of the lightest point's weight
+_MOST_ENTRIES = 50_000_000  # in all covariances, which are held as whole matrices
 
 
 class _State(NamedTuple):
@@ -172,7 +173,7 @@ class GaussianMixture(Estimator[_State]):
 
     def _quadrics(self) -> Quadrics:
         self._require_fit()
-        return self.gaussians_.quadrics()
+        return self.gaussians_.quadrics(self._constraints.covariances.correlated)
 
     def _deviance(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float]:
         points = self._points(X, sample_weight)
@@ -180,6 +181,11 @@ class GaussianMixture(Estimator[_State]):
 
     def _prepare(self, points: Points) -> None:
         self._check_count("n_components", self.n_components, points)
+        if self.n_components * points.d**2 > _MOST_ENTRIES:
+            raise ValueError(
+                f"{self.n_components} components of {points.d} features are too many: "
+                f"components x features² may be {_MOST_ENTRIES:,} at most"
+            )
         check("init_params", self.init_params, str, choices=_STARTS)
         check("min_weight", self.min_weight, float, low=0, high=1 / self.n_components)
         if self.reg_covar is not None:
@@ -196,7 +202,7 @@ class GaussianMixture(Estimator[_State]):
             return _State(Gaussians.checked(self.gaussians_._asdict(), self.n_components, points.d))
         given = self._given(points.d)
         centres = given["means"] if "means" in given else self._centres(points, rng)
-        moments = hard_moments(points, centres)
+        moments = hard_moments(points, centres, self._constraints.covariances.correlated)
         matrices = self._constraints.floored(moments)
         self._constraints.covariances.constrain(matrices, moments.counts)
         weights = np.maximum(moments.counts, points.lightest)
@@ -237,7 +243,7 @@ class GaussianMixture(Estimator[_State]):
 
     def _step(self, points: Points, state: _State) -> tuple[float, _State, bool]:
         before, limits = state.gaussians, self._constraints
-        quadrics = before.quadrics()
+        quadrics = before.quadrics(limits.covariances.correlated)
         moments = expect(points, quadrics, limits.covariances.correlated)
         estimate = Gaussians(
             moments.counts / points.total, before.means + moments.shifts, limits.floored(moments)

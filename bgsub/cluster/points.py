@@ -1,6 +1,7 @@
 """Weighted points, laid out for kernels that vectorise across points."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ BLOCK = 256
 
 _BLOCKS_PER_CHUNK = 32
 _MAX_CHUNKS = 32
+_MAX_SUMS = 2**24  # of all chunks together
 _LARGEST = 1e100  # squares and their sums stay finite
 
 
@@ -41,6 +43,8 @@ class Points:
     ) -> Self:
         """Points from a caller's arrays, or a ValueError or TypeError that says what is wrong with them."""
         rows = np.asarray(X)
+        if rows.dtype == object:  # as from a table whose columns are of several types
+            rows = rows.astype(float)
         if rows.dtype.kind not in "biuf":
             raise TypeError(f"X must hold real numbers, not {rows.dtype}")
         if rows.ndim != 2 or rows.size == 0:
@@ -83,10 +87,10 @@ class Points:
     ) -> tuple[float, np.ndarray]:
         """Total what `kernel(blocks, weights, sums, *arguments)` returns, and what it adds to `sums`.
 
-        The chunks depend on `n` alone, so the rounding is the same for any number of threads.
+        The chunks depend on the sizes alone, so the rounding is the same for any number of threads.
         """
         count = len(self.blocks)
-        chunks = min(count // _BLOCKS_PER_CHUNK, _MAX_CHUNKS)
+        chunks = min(count // _BLOCKS_PER_CHUNK, _MAX_CHUNKS, _MAX_SUMS // math.prod(shape))
         if chunks <= 1:
             sums = np.zeros(shape)
             return kernel(self.blocks, self.block_weights, sums, *arguments), sums

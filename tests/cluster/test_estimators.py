@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import sklearn.cluster
 import sklearn.metrics
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from bgsub import FuzzyCMeans, GaussianMixture, KMeans, choose_k
 
@@ -101,12 +104,29 @@ def test_wrong_use_is_named(make):
             getattr(make(2).fit(X), method)(X[:, :2])
 
 
-def test_kmeans_agrees_with_scikit_learn_from_the_same_start():
-    ours, theirs = (make(6, init=X[:6], n_init=1, tol=0).fit(X) for make in (KMeans, sklearn.cluster.KMeans))
+@pytest.mark.parametrize(("k", "X"), [(6, X), (20, np.random.default_rng(0).normal(size=(1000, 9)))])
+def test_kmeans_agrees_with_scikit_learn_from_the_same_start(k, X):
+    ours, theirs = (make(k, init=X[:k], n_init=1, tol=0).fit(X) for make in (KMeans, sklearn.cluster.KMeans))
     assert np.array_equal(ours.labels_, theirs.labels_)
     assert ours.transform(X) == pytest.approx(theirs.transform(X))
     assert (ours.inertia_, ours.score(X)) == pytest.approx((theirs.inertia_, theirs.score(X)))
     assert np.diff(ours.history_).max() < 1e-9
+
+
+def test_centres_take_any_number_of_features_and_a_mixture_refuses_too_many():
+    wide = np.repeat(np.eye(3), 2, axis=0).repeat(20_000, axis=1)
+    assert KMeans(3).fit_transform(wide).min(axis=1) == pytest.approx(0)
+    with pytest.raises(ValueError, match="too many"):
+        GaussianMixture(3).fit(wide)
+
+
+@every_estimator
+def test_an_estimator_serves_in_scikit_learn_s_pipelines_and_searches(make):
+    pipeline = Pipeline([("scale", StandardScaler()), ("cluster", make(4))])
+    search = GridSearchCV(pipeline, {"cluster__max_iter": [0, 50]}, cv=2).fit(X.astype(object))
+    assert (
+        sklearn.metrics.adjusted_rand_score(search.predict(X), make(4).fit_predict(X.astype(object))) > 0.99
+    )
 
 
 def test_an_empty_cluster_is_refilled():
