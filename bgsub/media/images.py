@@ -129,6 +129,8 @@ def _is_plain(picture: Image.Image) -> bool:
         and picture.mode in ("L", "RGB")
         and not picture.has_transparency_data
         and _foreign_profile(picture) is None
+        # libpng prints a complaint about many of the profiles that editors write.
+        and not (picture.format == "PNG" and "icc_profile" in picture.info)
     )
 
 

@@ -25,6 +25,8 @@ _APART = 9  # times the variance within classes: a mode this far from all of the
 _MINOR = 0.05  # of the picture
 _PAIRS = 2000
 _LAG = 3  # pixels, which is past the blur that a lens or JPEG gives to noise
+_PATCHES = 2000
+_QUARTER = 3  # pixels along the side of a quarter of a patch
 
 
 class Layout(NamedTuple):
@@ -47,6 +49,21 @@ class Layout(NamedTuple):
         for doubtful in np.argsort(-np.square(modes - modes[0]).sum(axis=1)):
             sure[doubtful] |= not _is_blend(modes[doubtful], modes[sure])
         return modes[sure]
+
+    def even_patches(self) -> np.ndarray:
+        """The mean features of small patches that no edge crosses, in which white noise has averaged out."""
+        side = 2 * _QUARTER
+        if min(self.rows.shape) < side:
+            return np.empty((0, self.units.d))
+        windows = np.lib.stride_tricks.sliding_window_view(self.rows, (side, side))
+        tops, lefts = np.random.default_rng(0).integers(windows.shape[:2], size=(_PATCHES, 2)).T
+        patches = windows[tops, lefts]
+        patches = patches[patches.all(axis=(1, 2))]  # hidden pixels are in row 0
+        quarters = patches.reshape(-1, 2, _QUARTER, 2, _QUARTER).transpose(2, 4, 1, 3, 0)
+        features = self.units.rows(quarters.reshape(_QUARTER**2, 4, -1))
+        means = features.mean(axis=0)
+        even = means.var(axis=0).sum(axis=1) < 0.18 * features.var(axis=0).mean(axis=0).sum(axis=1)
+        return means.mean(axis=0)[even]
 
 
 def _is_blend(colour: np.ndarray, others: np.ndarray) -> bool:
@@ -102,6 +119,11 @@ def auto_curve(
     )
     within = np.average(assign(points, Quadrics.around(modes)).lowest, weights=points.weights)
     modes = (modes if layout is None else layout.without_fringes(modes))[: len(ks)]
+    if noise.white and layout is not None:
+        hidden = _colours_under_noise(layout.even_patches(), len(ks), noise.variance)
+        if len(hidden) > len(modes):
+            modes = _with_distant(hidden, modes, noise.variance)[: len(ks)]
+            return KCurve("auto", ks, unexplained.tolist(), len(modes)), modes
     noise_level = (_WHITE_MARGIN if noise.white else _MARGIN) * noise.variance + 0.002 * left[0]
     if within <= noise_level:
         return KCurve("auto", ks, unexplained.tolist(), len(modes)), modes
@@ -109,7 +131,22 @@ def auto_curve(
     if noise.white and left[-1] <= noise_level:
         # Strong noise fills the valleys between colours. More classes than this would only divide the noise.
         best = min(best, ks[int((left <= noise_level).argmax())])
-    centres = fits[best - 1].cluster_centers_
-    apart = assign(Points(modes), Quadrics.around(centres)).lowest > _APART * left[best - 1]
-    centres = np.vstack([centres, modes[apart]])[: len(ks)]
-    return KCurve("auto", ks, unexplained.tolist(), len(centres)), centres if apart.any() else None
+    centres = _with_distant(fits[best - 1].cluster_centers_, modes, left[best - 1])[: len(ks)]
+    return KCurve("auto", ks, unexplained.tolist(), len(centres)), centres if len(centres) > best else None
+
+
+def _colours_under_noise(patches: np.ndarray, most: int, noise: float) -> np.ndarray:
+    """The flat colours that the patches show, or none if they vary by more than what is left of the noise."""
+    if len(patches) < _PATCHES / 10:
+        return patches[:0]
+    points = Points(patches)
+    centres = KMeans(most, tol=1e-2).fit_points(points).cluster_centers_
+    modes = find_modes(points, centres, 0.1 * noise / points.d, least=0.01 * points.n)
+    is_flat = assign(points, Quadrics.around(modes)).lowest.mean() <= 5 * noise / (2 * _QUARTER) ** 2
+    return modes if is_flat else patches[:0]
+
+
+def _with_distant(centres: np.ndarray, modes: np.ndarray, variance: float) -> np.ndarray:
+    """The centres, and the modes that lie far from all of them: those of small objects."""
+    distant = assign(Points(modes), Quadrics.around(centres)).lowest > _APART * variance
+    return np.vstack([centres, modes[distant]])

@@ -25,7 +25,10 @@ def _colour_bins(lab: np.ndarray) -> list[np.ndarray]:
     rows = lab.reshape(3, -1).T * np.array([1, 2, 2], np.float32)
     sample = Points(rows[:: len(rows) // 2000 | 1], threads=1)
     centres = KMeans(min(BINS[0], sample.n), max_iter=4).fit_points(sample).cluster_centers_
-    main = assign(Points(rows, threads=1), Quadrics.around(centres)).best
+    # One pixel of each 2x2 is enough for a histogram, at a quarter of the cost.
+    some = rows.reshape(*lab.shape[1:], 3)[::2, ::2]
+    main = assign(Points(some.reshape(-1, 3), threads=1), Quadrics.around(centres)).best.astype(np.uint8)
+    main = main.reshape(some.shape[:2]).repeat(2, axis=0).repeat(2, axis=1)[: lab.shape[1], : lab.shape[2]]
     light = np.clip(lab[0] * (BINS[1] / 100), 0, BINS[1] - 1).astype(np.uint8)
     chroma = lab[1:] - np.median(lab[1:, ::8, ::8], axis=(1, 2), keepdims=True)
     a, b = (3 + 3 * chroma / (np.abs(chroma) + 8)).astype(np.uint8)

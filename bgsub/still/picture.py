@@ -15,11 +15,14 @@ _NARROW_SPAN = 0.25
 
 @dataclasses.dataclass(frozen=True)
 class Picture:
-    """Our own copy of an image. A level `v` of `bgr` stands for `black + v * step` on a scale of 0 to 1."""
+    """Our own copy of an image. A level `v` of `bgr` stands for `black + v * step` on a scale of 0 to 1.
+
+    `deep` keeps the pixels of a 16-bit image as they came.
+    """
 
     bgr: np.ndarray
     alpha: np.ndarray | None = None
-    deep: bool = False
+    deep: np.ndarray | None = None
     black: float = 0.0
     step: float = 1 / 255
 
@@ -42,7 +45,7 @@ class Picture:
         black, span = _window(image, alpha, white)
         gain = 255 / span
         levels = cv2.addWeighted(image, gain / white, image, 0, -black * gain, dtype=cv2.CV_8U)
-        return cls(as_bgr(levels), alpha, deep, black, 1 / gain)
+        return cls(as_bgr(levels), alpha, image.copy() if deep else None, black, 1 / gain)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -5,6 +5,8 @@ import colorsys
 import cv2
 import numpy as np
 
+from bgsub.media.images import has_alpha
+
 _GOLDEN_TURN = 0.618034
 _LINE_COLOUR = (0, 255, 255)
 _PIXELS_PER_LINE_WIDTH = 1200
@@ -45,3 +47,11 @@ def with_alpha(bgr: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
     bgra = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)
     bgra[..., 3] = alpha if bgr.dtype == np.uint8 else alpha * np.uint16(257)
     return bgra
+
+
+def cut_out(pixels: np.ndarray, inside: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
+    """Grey, BGR or BGRA `pixels` as BGRA that is all zeros outside the boolean image `inside`."""
+    if not has_alpha(pixels):
+        bgr = pixels if pixels.shape[2:] == (3,) else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+        pixels = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA) if alpha is None else with_alpha(bgr, alpha)
+    return cv2.copyTo(pixels, inside.view(np.uint8))

@@ -63,6 +63,7 @@ def _line(axes: "Axes", values: list[float], title: str, x: str, y: str, first: 
     axes.plot(range(first, first + len(values)), values, marker=".")
     axes.set(title=title, xlabel=x, ylabel=y)
     axes.locator_params(axis="x", integer=True)
+    axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-4, 8))
 
 
 def _k_curve(axes: "Axes", result: "Segmentation") -> None:

@@ -138,7 +138,9 @@ class Segmentation:
 
     def mean_colours(self) -> np.ndarray:
         """The image with each class in its mean colour. It keeps alpha and 16 bits."""
-        colours = np.rint(self._colours * 65535).astype(np.uint16) if self.picture.deep else self.colours
+        colours = (
+            self.colours if self.picture.deep is None else np.rint(self._colours * 65535).astype(np.uint16)
+        )
         return render.with_alpha(render.painted(self.labels, colours), self.picture.alpha)
 
     def palette(self, labels: np.ndarray | None = None) -> np.ndarray:
@@ -155,9 +157,9 @@ class Segmentation:
         return render.with_alpha(lined, self.picture.alpha)
 
     def cutout(self, label: int) -> np.ndarray:
-        """The image as 8-bit BGRA, transparent outside one class."""
-        opacity = np.uint8(255) if self.picture.alpha is None else self.picture.alpha
-        return render.with_alpha(self.picture.bgr, (self.labels == self._checked(label)) * opacity)
+        """One class as BGRA, with 16 bits if the image had them. The rest is transparent, and erased."""
+        pixels = self.picture.bgr if self.picture.deep is None else self.picture.deep
+        return render.cut_out(pixels, self.labels == self._checked(label), self.picture.alpha)
 
     def report(self) -> np.ndarray:
         """A BGR picture of the labels before and after ICM, the curves and the classes. Needs matplotlib."""

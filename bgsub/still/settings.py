@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 
 from bgsub.settings import Settings, setting
 from bgsub.threads import MAX_THREADS
@@ -62,6 +63,8 @@ class SegmentSettings(FitSettings):
     threads: int | None = setting(None, "Threads to use; all cores by default.", low=1, high=MAX_THREADS)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.priors, str) and isinstance(self.priors, Iterable):
+            object.__setattr__(self, "priors", ",".join(map(str, self.priors)))
         super().__post_init__()
         if self.start == "otsu" and self.k not in (2, "auto"):
             raise ValueError(f"start='otsu' makes two classes, so k cannot be {self.k}")

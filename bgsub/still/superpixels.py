@@ -33,7 +33,8 @@ def superpixels_of_planes(lab: np.ndarray, count: int) -> tuple[np.ndarray, int]
     for _ in range(_ITERATIONS):
         centres[:], nearest[:] = 0, np.inf
         _iterate(smooth, labels, centres, nearest, *reach, np.float32((_COMPACTNESS / step) ** 2))
-    return connected_pieces(labels, min_size=int(step * step / 6))
+    colours = centres[:, :3] / np.maximum(centres[:, 5:], 1)
+    return connected_pieces(labels, int(step * step / 6), colours)
 
 
 @kernel

@@ -85,6 +85,13 @@ def test_a_colour_profile_is_applied():
     assert difference(decode_image(saved(Image.fromarray(RGB), "PNG", icc_profile=swapped)), RGB) < 1
 
 
+def test_a_faulty_profile_is_passed_over_in_silence(capfd):
+    assert (
+        difference(decode_image(saved(Image.fromarray(RGB), "PNG", icc_profile=bytes(range(200)))), BGR) == 0
+    )
+    assert capfd.readouterr().err == ""
+
+
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "GIF"])
 def test_a_truncated_file_is_an_error(format, capfd):
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)

@@ -41,8 +41,9 @@ def test_sweeps_stop_at_the_cap():
     assert len(bgsub.segment(NOISY, 2, max_sweeps=2).sweeps) == 2 < len(bgsub.segment(NOISY, 2).sweeps)
 
 
-def test_priors_favour_a_class():
-    assert bgsub.segment(NOISY, 2, priors="20,1", beta=0).shares[0] > 0.7
+@pytest.mark.parametrize("priors", ["20,1", [20, 1], np.array([0.95, 0.05])])
+def test_priors_favour_a_class(priors):
+    assert bgsub.segment(NOISY, 2, priors=priors, beta=0).shares[0] > 0.7
 
 
 def test_contrast_keeps_a_thin_line_that_plain_smoothing_removes():
@@ -60,6 +61,20 @@ def test_two_objects_of_one_class_are_two_regions(scale):
     result = bgsub.segment(noisy(COLOURS[[0, 1, 1]][truth], 8))
     assert (result.k, result.regions.max(), result.pieces.max()) == (2, 2, 2)
     assert np.mean(result.regions == truth) > 0.998
+
+
+def test_squares_that_touch_at_a_corner_are_two_regions():
+    board = (np.indices((320, 320)) // 80).sum(axis=0) % 2 * 255
+    assert np.array_equal(np.bincount(bgsub.segment(board.astype(np.uint8)).regions.ravel()), [6400] * 16)
+
+
+@pytest.mark.parametrize("gain", [np.uint8(1), np.uint16(3), np.uint16(257)])
+def test_a_cutout_holds_its_class_s_exact_pixels_and_no_others(gain):
+    image, truth = bands()
+    cutout = bgsub.segment(image * gain, 3).cutout(1)
+    assert np.array_equal(cutout[truth == 1, :3], image[truth == 1] * gain)
+    assert (cutout[truth == 1, 3] == np.iinfo(gain.dtype).max).all()
+    assert not cutout[truth != 1].any()
 
 
 def test_regions_cover_drawn_shapes_and_are_connected():
@@ -86,7 +101,6 @@ def test_pictures():
     assert np.array_equal(result.mean_colours(), means[truth])
     assert len(np.unique(result.palette().reshape(-1, 3), axis=0)) == 3
     assert np.flatnonzero((result.boundaries() != image).any(axis=(0, 2))).tolist() == [40, 80]
-    assert np.array_equal(result.cutout(1), np.dstack([image, (truth == 1) * 255]))
     with pytest.raises(ValueError, match="0 to 2"):
         result.cutout(3)
 

@@ -43,6 +43,12 @@ def test_auto_is_not_misled_by_jpeg_fringes_or_by_noise_that_hides_the_valleys()
     assert right(*bands(3, 20, colours=[60, 120, 180])) > 0.99
 
 
+@pytest.mark.parametrize("k", [5, 7])
+def test_auto_parts_close_colours_under_strong_noise(k):
+    colours = 100 + 55 * np.array(np.unravel_index(np.arange(k), (2, 2, 2))).T
+    assert bgsub.segment(bands(k, 16, colours, size=(150, 280))[0]).k == k
+
+
 def test_auto_stops_on_a_photo_where_bic_does_not():
     result = bgsub.segment(photo_like())
     assert 4 <= result.k == result.k_curve.best <= 10
