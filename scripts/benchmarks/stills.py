@@ -30,6 +30,13 @@ FLOOR = SegmentSettings.covariance_floor
 DATA = Path(__file__).parents[2].parent / "shared" / "data"
 COMPARED = ["ms", "peer's ms", "speed", "cost against the peer's"]
 PEERS = {"gmm": "scikit-learn", "fcm": "scikit-fuzzy", "kmeans": "cv2.kmeans"}
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1, **keywords: Any) -> tuple[float, Any]:
@@ -229,27 +236,26 @@ def sweep(photo: np.ndarray) -> None:
 
 
 def command(photo: np.ndarray) -> None:
-    """The whole command in a process of its own. The peak needs `os.wait4`."""
+    """The whole command in a process of its own. The peak needs the `resource` module."""
 
     def row(case: str, image: np.ndarray, *options: str, cold: bool = False) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
             cv2.imwrite(f"{folder}/photo.jpg", image)
             environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
             arguments = [sys.executable, "-m", "bgsub", "segment", "-q", "photo.jpg", *options]
-            seconds, (_, status, usage) = timed(
-                lambda: os.wait4(subprocess.Popen(arguments, cwd=folder, env=environment).pid, 0)
+            printed = subprocess.check_output(
+                [sys.executable, "-c", LAUNCHER, *arguments], cwd=folder, env=environment
             )
-        assert status == 0
-        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        seconds, peak = map(float, printed.split())
+        megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
         return [case, f"{seconds:.1f}", f"{megabytes:,.0f}"]
 
-    huge = resized(photo, 24)
     rows = [
         row("first run, which compiles", photo, cold=True),
         row("first run with `--regions`", photo, "--regions", "regions.png", cold=True),
         row("0.15 megapixels", photo),
-        row("24 megapixels, `--labels`", huge, "--labels", "labels.png"),
-        row("24 megapixels, mean colours", huge),
+        row("24 megapixels, `--labels`", resized(photo, 24), "--labels", "labels.png"),
+        row("24 megapixels, mean colours", resized(photo, 24)),
     ]
     table("bgsub segment", ["case", "seconds", "peak MB"], rows)
 
