@@ -55,7 +55,7 @@ def _join_runs(
     min_size: int,
     limit: float,
 ) -> None:
-    """Join touching runs of one value; or with a `min_size`, small pieces to those within `limit` in colour."""
+    """Join touching runs of one value; or, given `min_size`, small pieces within `limit` in colour."""
     above = 0
     for run in range(len(values)):
         while starts[above + 1] <= starts[run] - width:

@@ -166,11 +166,11 @@ def estimators() -> None:
         return own, peer, cost(ours, X) / cost(theirs, X) - 1
 
     rows = (
-        [name, clusters, *compared(*np.median([contest(name, spread, seed) for seed in range(5)], axis=0))]
+        [name, clusters, *compared(*np.median([contest(name, spread, seed) for seed in range(3)], axis=0))]
         for name in contests
         for clusters, spread in (("apart", 5), ("overlapping", 1))
     )
-    table(f"200,000 x 8, K={K}, the median of five arrays", ["estimator", "clusters", *COMPARED], rows)
+    table(f"200,000 x 8, K={K}, the median of three arrays", ["estimator", "clusters", *COMPARED], rows)
 
 
 def regions(data: Path) -> None:
@@ -250,6 +250,7 @@ def command(photo: np.ndarray) -> None:
         megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
         return [case, f"{seconds:.1f}", f"{megabytes:,.0f}"]
 
+    row("fills the usual cache", photo)
     rows = [
         row("first run, which compiles", photo, cold=True),
         row("first run with `--regions`", photo, "--regions", "regions.png", cold=True),
@@ -275,7 +276,7 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path, default=DATA)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--methods", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--large", type=int, default=2, help="how many large photos")
+    parser.add_argument("--large", type=int, default=1, help="how many large photos")
     arguments = parser.parse_args()
     for part in arguments.parts:
         parts[part]()
