@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from bgsub.still.result import Segmentation as Segmentation
     from bgsub.still.segmenter import Segmenter as Segmenter
     from bgsub.still.segmenter import segment as segment
-    from bgsub.video.pipeline import Result as Result
+    from bgsub.video.blobs import Blob as Blob
+    from bgsub.video.events import Event as Event
     from bgsub.video.pipeline import process as process
+    from bgsub.video.pipeline import scan as scan
+    from bgsub.video.result import Result as Result
     from bgsub.video.subtractor import Subtractor as Subtractor
 
 # Names load on first use: NumPy, numba and OpenCV would cost `bgsub --help` half a second.
@@ -29,7 +32,10 @@ _HOMES = {
     "Segmentation": "bgsub.still.result",
     "Segmenter": "bgsub.still.segmenter",
     "segment": "bgsub.still.segmenter",
-    "Result": "bgsub.video.pipeline",
+    "Blob": "bgsub.video.blobs",
+    "Event": "bgsub.video.events",
+    "Result": "bgsub.video.result",
+    "scan": "bgsub.video.pipeline",
     "Subtractor": "bgsub.video.subtractor",
     "process": "bgsub.video.pipeline",
 }

@@ -1,13 +1,17 @@
 """`bgsub segment`: its options, progress and summary."""
 
+import dataclasses
+import functools
+import threading
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bgsub.cli.batch import batch_options, is_spread, run_tasks
 from bgsub.cli.config import config_option
 from bgsub.cli.options import Command, option_name, options_of
-from bgsub.cli.terminal import be_quiet, logger, progress
-from bgsub.errors import Error
+from bgsub.cli.terminal import be_quiet
+from bgsub.media.files import absolute
 from bgsub.still.outputs import KINDS
 from bgsub.still.settings import MATCH_THRESHOLD, MAX_CLASSES, SegmentSettings
 
@@ -50,6 +54,7 @@ def _output_options(command: Command) -> Command:
 @click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 @click.option("--skip-existing", is_flag=True, help="Write only the outputs that do not exist yet.")
 @options_of(SegmentSettings)
+@batch_options
 @config_option()
 @click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors.")
 def segment(images: tuple[str, ...], **options: Any) -> None:
@@ -58,32 +63,26 @@ def segment(images: tuple[str, ...], **options: Any) -> None:
     With no output named, an image gives {stem}.segments.png. In a path, {stem} stands for the image's name
     and {parent} for its folder's; in --cutout and --probabilities, {class} gives a file for each class.
     """
+    from bgsub.batch.tasks import Task
     from bgsub.cli.segment_plan import plan_stills
+    from bgsub.cli.sources import matches
 
     if options["quiet"]:
         be_quiet()
-    jobs = plan_stills(images, options)
-    if failures := _run_jobs(jobs, options):
-        if len(jobs) > 1:
-            logger.error("%d of %d images failed", failures, len(jobs))
-        raise click.exceptions.Exit(1)
+    jobs = plan_stills(tuple(match for name in images for match in matches(name)), options)
+    sent = map(_anchored, jobs) if is_spread(len(jobs), options) and options["scheduler"] else jobs
+    run_tasks([Task(job.image, functools.partial(_run, job)) for job in sent], options, "images", _described)
 
 
-def _run_jobs(jobs: list["StillJob"], options: dict[str, Any]) -> int:
-    """Run one after another, and return how many failed."""
-    failures = 0
-    with progress(len(jobs), "images") as bar:
-        for job in jobs:
-            try:
-                summary = job.run()
-            except Error as error:
-                logger.error("%s", error)
-                failures += 1
-            else:
-                if not options["quiet"]:
-                    bar.write(_described(summary))
-            bar.update()
-    return failures
+def _anchored(job: "StillJob") -> "StillJob":
+    """The same job, for a process that has another current folder."""
+    outputs = {kind: absolute(path) for kind, path in job.outputs.items()}
+    seeds = job.seeds and absolute(job.seeds)
+    return dataclasses.replace(job, image=absolute(job.image), outputs=outputs, seeds=seeds)
+
+
+def _run(job: "StillJob", stop: threading.Event) -> "StillSummary":
+    return job.run()
 
 
 def _described(summary: "StillSummary") -> str:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import click
+
 if TYPE_CHECKING:
     from tqdm import tqdm
 
@@ -37,6 +39,14 @@ def log_shown() -> Iterator[None]:
 def be_quiet() -> None:
     """Show only warnings and errors, and no progress, for the rest of the command."""
     logger.setLevel(logging.WARNING)
+
+
+def show(text: str, to_stderr: bool = False) -> None:
+    """Print a result, above any progress bar."""
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode():
+        click.echo(text, err=to_stderr)
 
 
 def progress(total: int | None, unit: str, label: str | None = None) -> "tqdm[Any]":

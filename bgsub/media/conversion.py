@@ -1,17 +1,19 @@
 """Turns what FFmpeg decodes into arrays: upright pictures, and sound in one format."""
 
+import dataclasses
 import threading
 from collections.abc import Iterator
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 
 from bgsub.media.frames import Colours, SoundFormat
 from bgsub.media.yuv import LUMA_SHARES
 
 _EIGHT_BIT_TWINS = {"yuv420p10le": "yuv420p", "yuv422p10le": "yuv422p"}
+_FULL_RANGE = 2
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}
 
@@ -22,7 +24,9 @@ class PictureConverter:
     def __init__(self, first: av.VideoFrame) -> None:
         self.deep = first.format.name.startswith("gray") and first.format.components[0].bits > 8
         self.transposed, self._flip = _orientation(first)
-        self._narrower, self._reformatter = VideoReformatter(), VideoReformatter()
+        self.upright = not self.transposed and self._flip is None
+        self._layout = "gray16le" if self.deep else "bgr24"
+        self._narrower, self._reformatter, self._shrinker = (VideoReformatter() for _ in range(3))
         self._lock = threading.Lock()
 
     def size(self, frame: av.VideoFrame) -> tuple[int, int]:
@@ -36,13 +40,44 @@ class PictureConverter:
             if frame.format.name in _EIGHT_BIT_TWINS:
                 frame = self._narrower.reformat(frame, format=_EIGHT_BIT_TWINS[frame.format.name], threads=1)
             # More threads cost more than they save, since the other stages keep the cores busy.
-            converted = self._reformatter.reformat(
-                frame, format="gray16le" if self.deep else "bgr24", threads=1
+            converted = self._reformatter.reformat(frame, format=self._layout, threads=1)
+        return self._turned(converted)
+
+    def shrunk(self, frame: av.VideoFrame, size: tuple[int, int]) -> np.ndarray:
+        """The same, averaged down to this width and height."""
+        width, height = size[::-1] if self.transposed else size
+        with self._lock:
+            converted = self._shrinker.reformat(
+                frame, width, height, self._layout, interpolation=Interpolation.AREA, threads=1
             )
+        return self._turned(converted)
+
+    def _turned(self, converted: av.VideoFrame) -> np.ndarray:
         image: np.ndarray = converted.to_ndarray()
         if self.transposed:
             image = cv2.transpose(image)
         return np.ascontiguousarray(image) if self._flip is None else cv2.flip(image, self._flip)
+
+
+@dataclasses.dataclass(frozen=True)
+class DecodedPicture:
+    """The `Original` of a frame of a video."""
+
+    frame: av.VideoFrame
+    converter: PictureConverter
+
+    def image(self) -> np.ndarray:
+        return self.converter.image(self.frame)
+
+    def shrunk(self, size: tuple[int, int]) -> np.ndarray:
+        return self.converter.shrunk(self.frame, size)
+
+    def as_yuv420(self) -> av.VideoFrame | None:
+        frame = self.frame
+        plain = (
+            frame.format.name == "yuv420p" and frame.color_range != _FULL_RANGE and not frame.interlaced_frame
+        )
+        return frame if plain and self.converter.upright and frame.colorspace in LUMA_SHARES else None
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int | None]:

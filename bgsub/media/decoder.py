@@ -16,20 +16,28 @@ _MAX_THREADS = 8
 _MAX_FAILURES_IN_A_ROW = 100
 # A live stream shows nothing until its next keyframe, and some cameras send few.
 _KEYFRAME_WAIT_SECONDS = 15.0
+# Deblocking is lost in a shrunk picture. It stays where other frames build on it, or errors would add up.
+_ROUGH = {"skip_loop_filter": "noref"}
 
 
 class Decoder:
     """Of the video stream, and of the sound track if it is wanted."""
 
     def __init__(
-        self, container: av.container.InputContainer, name: str, sound: bool, live: bool, timeout: float
+        self,
+        container: av.container.InputContainer,
+        name: str,
+        sound: bool,
+        live: bool,
+        timeout: float,
+        rough: bool,
     ) -> None:
         self._container, self._name, self._live = container, name, live
         self._patience = max(timeout, _KEYFRAME_WAIT_SECONDS)
         self.video = containers.video_stream(container, name)
         self.audio = containers.sound_stream(container) if sound else None
         self.losses = Losses(container, self.video)
-        self.video.cctx.options = dict(containers.DECODER_OPTIONS)
+        self.video.cctx.options = {**containers.DECODER_OPTIONS, **(_ROUGH if rough else {})}
         # Each thread that decodes whole frames holds one back.
         self.video.cctx.thread_type = "SLICE" if live else "AUTO"
         self.video.cctx.thread_count = min(usable_cores(), _MAX_THREADS)

@@ -2,13 +2,14 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from bgsub.errors import Error
@@ -39,31 +40,38 @@ class VideoEncoder:
         options = encoding.container_options(info.live)
         with self._naming_errors():
             self._container = av.open(f"file:{path}", "w", encoding.container, container_options=options)
-            self._video = self._add_video(info)
+            self._video, self._gate = self._add_video(info), _Gate(self._container)
             self._track = None
             if info.sound and encoding.sound_codec:
-                self._track = _SoundTrack(self._container, encoding.sound_codec, info.sound)
+                self._track = _SoundTrack(self._container, self._gate, encoding.sound_codec, info.sound)
             self._container.start_encoding()
 
-    def write(self, image: np.ndarray, frame: Frame) -> None:
+    def write(self, image: np.ndarray | av.VideoFrame, frame: Frame) -> None:
         """Add `image` at the time of `frame`, and the sound that the frame carries."""
         if self._zero is None:
             self._zero = frame.time
         with self._naming_errors():
-            picture = self._converted(image)
+            picture = image if isinstance(image, av.VideoFrame) else self._converted(image)
+            picture.pict_type = PictureType.NONE
             tick = round((frame.time - self._zero) * self._ticks)
             picture.pts = self._last_tick = max(tick, self._last_tick + self._smallest_step)
             picture.duration = max(round(frame.duration * self._ticks), 1)
             picture.time_base = Fraction(1, self._ticks)
-            self._container.mux(self._video.encode(picture))
+            self._gate.send(self._video.encode(picture))
             if self._track:
                 for sound in frame.sounds:
                     self._track.write(sound, self._zero)
 
+    def end_at(self, time: float) -> None:
+        """Leave out what is written from this time on, unless a later call moves it."""
+        assert self._zero is not None
+        with self._naming_errors():
+            self._gate.move(time - self._zero)
+
     def close(self) -> None:
         """Write what the encoders still hold, and the index."""
         with self._naming_errors(), contextlib.closing(self._container):
-            self._container.mux(self._video.encode(None))
+            self._gate.send(self._video.encode(None))
             if self._track:
                 self._track.flush()
 
@@ -111,6 +119,26 @@ class VideoEncoder:
             raise Error(f"{self._name}: cannot write: {error.strerror}") from error
 
 
+class _Gate:
+    """Holds back the packets from a time on. They are small, where the frames themselves would be large."""
+
+    def __init__(self, container: av.container.OutputContainer) -> None:
+        self._container, self._end = container, math.inf
+        self._held: list[av.Packet] = []
+
+    def send(self, packets: Iterable[av.Packet]) -> None:
+        for packet in packets:
+            if (packet.pts or 0) * float(packet.time_base) < self._end:
+                self._container.mux(packet)
+            else:
+                self._held.append(packet)
+
+    def move(self, end: float) -> None:
+        if end != self._end:
+            self._end, held, self._held = end, self._held, []
+            self.send(held)
+
+
 class _SoundTrack:
     """Keeps sound in step with the picture: a gap becomes silence, and an overlap is cut."""
 
@@ -118,8 +146,10 @@ class _SoundTrack:
     _LONGEST_SILENCE_SECONDS = 30
     _BITS_A_SAMPLE = 2
 
-    def __init__(self, container: av.container.OutputContainer, codec: str, sound: SoundFormat) -> None:
-        self._container, self._format = container, sound
+    def __init__(
+        self, container: av.container.OutputContainer, gate: _Gate, codec: str, sound: SoundFormat
+    ) -> None:
+        self._gate, self._format = gate, sound
         stream = container.add_stream(codec, 48_000 if codec == "libopus" else sound.rate)
         assert isinstance(stream, av.AudioStream)
         stream.cctx.layout = sound.layout
@@ -142,7 +172,7 @@ class _SoundTrack:
 
     def flush(self) -> None:
         """Write what the encoder still holds."""
-        self._container.mux(self._stream.encode(None))
+        self._gate.send(self._stream.encode(None))
 
     def _encode(self, samples: np.ndarray) -> None:
         if samples.size:
@@ -150,4 +180,4 @@ class _SoundTrack:
             frame.sample_rate, frame.time_base = self._format.rate, Fraction(1, self._format.rate)
             frame.pts = self._position
             self._position += samples.shape[1]
-            self._container.mux(self._stream.encode(frame))
+            self._gate.send(self._stream.encode(frame))

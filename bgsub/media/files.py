@@ -24,6 +24,11 @@ def fill_template(template: PathLike, source: PathLike) -> str:
     return re.sub(r"\{(stem|parent)\}", lambda match: names[match[1]], os.path.expanduser(template))  # noqa: PTH111
 
 
+def absolute(path: str) -> str:
+    """The path from the root, with a folder's slash kept."""
+    return os.path.join(Path.cwd(), path)  # noqa: PTH118
+
+
 def names_folder(path: PathLike) -> bool:
     """Whether `path` is written as a folder, with a slash at its end."""
     return os.fspath(path).endswith(("/", os.sep))

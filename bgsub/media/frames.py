@@ -4,8 +4,10 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from time import monotonic
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+import av
+import cv2
 import numpy as np
 
 from bgsub.errors import Error
@@ -68,6 +70,23 @@ class Sound:
         return Sound(self.time + first / self.rate, self.samples[:, first:last], self.rate)
 
 
+class Part(NamedTuple):
+    """One of the files of a recording, and when it starts."""
+
+    name: str
+    start: float
+
+
+class Original(Protocol):
+    """A picture as its decoder gave it, from which some forms are cheaper to make than from BGR."""
+
+    def shrunk(self, size: tuple[int, int]) -> np.ndarray:
+        """The upright picture, averaged down to this width and height."""
+
+    def as_yuv420(self) -> av.VideoFrame | None:
+        """The picture, if it is upright 8-bit YUV 4:2:0 in video range already."""
+
+
 @dataclasses.dataclass(eq=False)
 class Frame:
     """One decoded picture. It becomes an array only when `image` is read, so a skipped frame costs little."""
@@ -79,6 +98,11 @@ class Frame:
     sounds: list[Sound] = dataclasses.field(default_factory=list)  # what was read since the frame before
     resized: bool = False  # the source changed its size here, so earlier frames say nothing of this one
     decoded_at: float = dataclasses.field(default_factory=monotonic)
+    original: Original | None = None
+    part: Part | None = None
+    count: int = 1  # with a step, it stands for this many frames: itself, and those passed over after it
+    members: list["Frame"] = dataclasses.field(default_factory=list)  # those frames, if they were asked for
+    _shrunk: dict[int, np.ndarray] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property
     def image(self) -> np.ndarray:
@@ -87,6 +111,19 @@ class Frame:
         if callable(picture):
             picture = self.picture = picture()
         return picture
+
+    def shrunk(self, factor: int) -> np.ndarray:
+        """`image`, smaller by a whole factor and rounded up. Where it can, it makes no full-size picture."""
+        if factor == 1:
+            return self.image
+        if factor not in self._shrunk:
+            size = -(-self.size[0] // factor), -(-self.size[1] // factor)
+            self._shrunk[factor] = (
+                self.original.shrunk(size)
+                if self.original
+                else cv2.resize(self.image, size, interpolation=cv2.INTER_AREA)
+            )
+        return self._shrunk[factor]
 
 
 class Reader(Protocol):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 SourceName = int | str | os.PathLike[str]
+Recording = SourceName | tuple[SourceName, ...]  # a tuple is one recording in parts
 
 STANDARD_STREAM = "-"
 

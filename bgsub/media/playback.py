@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 import threading
 import time
@@ -55,10 +56,25 @@ def with_sound(items: Iterable[Frame | Sound]) -> Iterator[Frame]:
             yield item
 
 
+def every_nth(frames: Iterable[Frame], step: int, keep: bool) -> Iterator[Frame]:
+    """Every `step`th frame, with the time and sound of those after it. `keep` makes them its members."""
+    frames = iter(frames)
+    for first in frames:
+        taken = dataclasses.replace(first, sounds=[], count=0)
+        for frame in itertools.chain([first], itertools.islice(frames, step - 1)):
+            taken.count += 1
+            taken.sounds += frame.sounds
+            taken.duration = frame.time - first.time + frame.duration
+            taken.members += [frame] * keep
+        yield taken
+
+
 def shift(frame: Frame, seconds: float) -> Frame:
     """Move a frame and its sound in time."""
     frame.time += seconds
     frame.sounds = [dataclasses.replace(sound, time=sound.time + seconds) for sound in frame.sounds]
+    for member in frame.members:
+        shift(member, seconds)
     return frame
 
 
@@ -87,8 +103,9 @@ def at_one_size(frames: Iterable[Frame], info: StreamInfo, name: str) -> Iterato
             change = "%s: the picture changes to %dx%d at %.1f s; it is scaled to %dx%d"
             logger.warning(change, name, *frame.size, frame.time, *first)
         frame.resized, last = frame.size != last, frame.size
-        frame.picture = functools.partial(_conformed, dataclasses.replace(frame), info)
-        frame.size = first
+        for each in frame, *frame.members:
+            each.picture = functools.partial(_conformed, dataclasses.replace(each), info)
+            each.size, each.original = first, each.original if each.size == first else None
         yield frame
 
 

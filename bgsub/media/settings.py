@@ -32,6 +32,7 @@ class SourceSettings(Settings):
 
     start: float = setting(0.0, "Where to start in a file, as seconds or HH:MM:SS.", low=0, high=1e9)
     duration: float = setting(math.inf, "How much to read, as seconds or HH:MM:SS.", low=0.001)
+    step: int = setting(1, "Look at every Nth frame only.", low=1, high=1000)
     camera_size: str | None = setting(None, "The size to ask a camera for, such as 1280x720.")
     camera_fps: float | None = setting(None, "The frame rate to ask a camera for.", low=0.1, high=1000)
     timeout: float = setting(

@@ -6,7 +6,8 @@ import itertools
 import math
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from pathlib import Path
 from typing import Self
 
 from bgsub.errors import Error
@@ -16,7 +17,8 @@ from bgsub.media.folder import FolderReader
 from bgsub.media.frames import Frame, Reader, StreamInfo
 from bgsub.media.handoff import Handoff, queue_depth
 from bgsub.media.live import LiveFrames
-from bgsub.media.names import SourceName, camera_of, local_path, shown_name
+from bgsub.media.names import Recording, SourceName, camera_of, local_path, shown_name
+from bgsub.media.parts import PartsReader
 from bgsub.media.settings import DEFAULT_FPS, SourceSettings
 from bgsub.media.video import VideoReader
 
@@ -25,33 +27,49 @@ _CLOSE_SECONDS = 1.0
 _MAX_WAITING_SOUNDS = 500
 
 
+@dataclasses.dataclass(frozen=True)
+class Needs:
+    """What will be asked of the frames, so that the reading thread does that work and no other."""
+
+    shrunk_by: Callable[[tuple[int, int]], int] = lambda size: 1  # the factor, for a width and height
+    detail: bool = True  # some picture will be shown at its full size
+    members: bool = False  # the frames that a step passes over
+
+
 class Source:
     """A file, folder of images, camera or URL. Iterate over it for frames, and close it from any thread.
 
     A file gives every frame. A live source gives the newest, counts the others in `dropped`, and connects
     again when it is lost. `loop` makes a file live: it plays at its own pace, over and over. `fps` is the
     rate of input without timestamps, `sound` asks for the sound, and setting `stop` ends the frames early.
+    A tuple of names is one recording in parts. Relative paths start at `folder`.
     """
 
-    info: StreamInfo
+    info: StreamInfo  # its rate is that of the frames that a step leaves
+    queue_depth: int  # how many of its frames a queue should hold
 
     def __init__(
         self,
-        source: SourceName,
+        source: Recording,
         settings: SourceSettings | None = None,
         *,
         fps: float | None = None,
         sound: bool = False,
         loop: bool = False,
         stop: threading.Event | None = None,
+        needs: Needs | None = None,
+        folder: str | None = None,
     ) -> None:
         if source == "":
             raise Error("the source's name is empty")
-        self.name = shown_name(source)
+        self._first = source[0] if isinstance(source, tuple) else source
+        self.name = shown_name(self._first)
         self.settings = settings or SourceSettings()
         self.dropped = 0
         self.finished = False  # the frames came to their end, and were not stopped
         self._source, self._fps, self._sound, self._loop = source, fps, sound, loop
+        self._needs, self._folder = needs or Needs(), folder
+        self._parts: PartsReader | None = None
         self._stop, self._closed, self._opened = (
             stop or threading.Event(),
             threading.Event(),
@@ -73,6 +91,16 @@ class Source:
     def connected(self) -> bool:
         """False while a live source is silent or being connected again."""
         return self._live.connected
+
+    @property
+    def shrunk_by(self) -> int:
+        """The factor that `Needs` asked for."""
+        return self._needs.shrunk_by((self.info.width, self.info.height))
+
+    @property
+    def failed_parts(self) -> int:
+        """How many parts of a recording could not be read."""
+        return self._parts.failures if self._parts else 0
 
     @property
     def expected_frames(self) -> int | None:
@@ -113,7 +141,7 @@ class Source:
 
     def _wait_until_open(self) -> None:
         # FFmpeg has its own time-out, but a camera's driver may block for much longer.
-        limit = math.inf if camera_of(self._source) is None else 2 * self.settings.timeout
+        limit = math.inf if camera_of(self._first) is None else 2 * self.settings.timeout
         deadline = time.monotonic() + limit
         while not self._opened.wait(_POLL_SECONDS):
             if self._stop.is_set() or time.monotonic() > deadline:
@@ -150,32 +178,49 @@ class Source:
         self._opened.set()
 
     def _connect(self) -> Reader:
-        if (camera := camera_of(self._source)) is not None:
+        if not isinstance(self._source, tuple):
+            return self._reader_of(self._source)
+        self._parts = PartsReader(self._source, self._reader_of)
+        return self._parts
+
+    def _reader_of(self, source: SourceName) -> Reader:
+        if (camera := camera_of(source)) is not None:
             return CameraReader(camera, self.settings)
-        if (path := local_path(self._source)) and path.is_dir():
+        assert not isinstance(source, int)
+        if (path := local_path(source)) and self._folder:
+            source = path = Path(self._folder, path)
+        if path and path.is_dir():
             return FolderReader(path, self._fps or DEFAULT_FPS)
-        assert not isinstance(self._source, int)
-        return VideoReader(self._source, self.settings.timeout, self._fps, self._sound)
+        return VideoReader(source, self.settings.timeout, self._fps, self._sound, not self._needs.detail)
 
     def _opened_with(self, reader: Reader) -> None:
         if reader.info.live and self.settings.start:
             reader.close()
             raise Error(f"{self.name}: a live source cannot start later than now")
-        self.info = dataclasses.replace(reader.info, live=True, length=None) if self._loop else reader.info
-        self._queue.depth = queue_depth(self.info.width, self.info.height)
+        info, step = reader.info, self.settings.step
+        info = dataclasses.replace(info, rate=info.rate / step)
+        self.info = dataclasses.replace(info, live=True, length=None) if self._loop else info
+        self.queue_depth = queue_depth(info.width, info.height * (step if self._needs.members else 1))
+        self._queue.depth = self.queue_depth
         self._opened.set()
 
     def _deliver_all(self, frames: Iterable[Frame]) -> None:
-        for frame in playback.at_one_size(frames, self.info, self.name):
-            frame.picture = frame.image  # converted here, beside the model's thread
+        factor = self.shrunk_by
+        for frame in self._wanted(frames):
+            frame.shrunk(factor)  # converted here, beside the model's thread
             if not self._queue.put(frame):
                 return
 
     def _deliver_newest(self, frames: Generator[Frame, None, None]) -> None:
         with contextlib.closing(frames):
-            for frame in playback.at_one_size(frames, self.info, self.name):
+            for frame in self._wanted(frames):
                 if not self._queue.replace(frame, self._absorb):
                     return
+
+    def _wanted(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        if self.settings.step > 1:
+            frames = playback.every_nth(frames, self.settings.step, self._needs.members)
+        return playback.at_one_size(frames, self.info, self.name)
 
     def _absorb(self, frame: Frame, dropped: Frame) -> None:
         self.dropped += 1

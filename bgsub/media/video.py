@@ -5,7 +5,6 @@ any file may hold, it has no sound, it prints passwords, and one kind of AVI abo
 """
 
 import collections
-import functools
 import itertools
 import logging
 import os
@@ -17,7 +16,7 @@ import av
 
 from bgsub.errors import Error
 from bgsub.media import containers
-from bgsub.media.conversion import PictureConverter, SoundConverter, colours_of
+from bgsub.media.conversion import DecodedPicture, PictureConverter, SoundConverter, colours_of
 from bgsub.media.decoder import Decoded, Decoder
 from bgsub.media.frames import Frame, Sound, StreamInfo, exact_rate
 from bgsub.media.names import is_url, shown_name
@@ -37,7 +36,7 @@ class VideoReader:
     """Decodes every frame that can be decoded, with its true time, and the sound if it is wanted."""
 
     def __init__(
-        self, source: str | os.PathLike[str], timeout: float, fps: float | None, sound: bool
+        self, source: str | os.PathLike[str], timeout: float, fps: float | None, sound: bool, rough: bool
     ) -> None:
         self._name = shown_name(source)
         self._container = container = containers.open_container(source, timeout)
@@ -47,7 +46,7 @@ class VideoReader:
         )
         self.bursts = container.format.name.startswith(_BURSTY_FORMATS)
         try:
-            self._decoder = decoder = Decoder(container, self._name, sound, self._live, timeout)
+            self._decoder = decoder = Decoder(container, self._name, sound, self._live, timeout, rough)
             self._video, self._losses = decoder.video, decoder.losses
             self._sound_converter = SoundConverter(decoder.audio.cctx) if decoder.audio else None
             self._decoded = decoder.frames()
@@ -133,9 +132,8 @@ class VideoReader:
             duration = frame.duration * float(self._video.time_base)
         now = times.time(self._stamp(frame), duration)
         self._losses.note_frame(frame, now, duration)
-        return Frame(
-            now, duration, self._converter.size(frame), functools.partial(self._converter.image, frame)
-        )
+        original = DecodedPicture(frame, self._converter)
+        return Frame(now, duration, self._converter.size(frame), original.image, original=original)
 
     def _sounds(self, frame: av.AudioFrame, times: Timeline) -> Iterator[Sound]:
         assert self._sound_converter is not None

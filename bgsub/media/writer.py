@@ -3,7 +3,9 @@
 import collections
 import contextlib
 import itertools
+import math
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol, Self
@@ -36,10 +38,10 @@ class VideoWriter:
 
     def __init__(self, path: PathLike, info: StreamInfo, content: Content = Content.PICTURE) -> None:
         encoding = encoding_for(path, content)
-        self._name, self._info, self._open = str(path), info, True
+        self._name, self._info = str(path), info
         self._draft = None if path == STANDARD_STREAM else Draft(path, spare_earlier=info.live)
-        self.count = 0
-        self._sink: _Sink
+        self.count, self.end = 0, math.inf
+        self._sink: _Sink | None
         if self._draft is None:
             self._sink = _RawOutput()
         elif encoding is None:
@@ -57,14 +59,30 @@ class VideoWriter:
         """Add `image`, which must not change afterwards, at the time of `frame` and with its sound."""
         if image.shape[:2] != (self._info.height, self._info.width):
             raise ValueError(f"{self._name}: a frame of {image.shape[1]}x{image.shape[0]} does not fit")
+        assert self._sink is not None
         self._sink.write(image, frame)
         self.count += 1
 
+    def copy(self, frame: Frame, viewable: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Add the frame's own picture to an H.264 video; where that can be, without converting it twice."""
+        planes = frame.original and frame.original.as_yuv420()
+        if planes and isinstance(self._sink, VideoEncoder) and not (planes.width % 2 or planes.height % 2):
+            self._sink.write(planes, frame)
+            self.count += 1
+        else:
+            self.write(viewable(frame.image), frame)
+
+    def end_at(self, time: float) -> None:
+        """Leave out of a video file what is written from this time on, unless a later call moves it."""
+        self.end = time
+        if self.count and isinstance(self._sink, VideoEncoder):
+            self._sink.end_at(time)
+
     def close(self) -> None:
         """Make what was written playable, still under its partial name."""
-        if self._open:
-            self._open = False
-            self._sink.close()
+        sink, self._sink = self._sink, None  # an encoder holds several frames' memory
+        if sink:
+            sink.close()
 
     def finish(self, complete: bool = True) -> str | None:
         """Close it, rename it if it is complete, and return its name. Without frames it is removed."""
@@ -84,6 +102,11 @@ class VideoWriter:
             self.close()
         if self._draft and not (self._info.live and self.count):
             self._draft.discard()
+
+    def discard(self) -> None:
+        """Remove it, even if it is a recording."""
+        self.count = 0
+        self.abandon()
 
     def __enter__(self) -> Self:
         return self

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,26 +12,46 @@ from bgsub.media.frames import StreamInfo
 from bgsub.media.images import WRITABLE_SUFFIXES, encode_image
 from bgsub.media.names import STANDARD_STREAM
 from bgsub.media.writer import VideoWriter
-from bgsub.video import render
-from bgsub.video.pipeline import Result
+from bgsub.video import annotate, render
+from bgsub.video.events import Finding, Motion
+from bgsub.video.result import Result
 from bgsub.video.subtractor import Subtractor
 
 logger = logging.getLogger("bgsub")
 
 
+class Opening(NamedTuple):
+    """What an output is told when its source is open."""
+
+    name: str
+    info: StreamInfo
+    step: int
+    subtractor: Subtractor
+
+
 class Output:
     """A job takes each output through `open`, `write`, `close`, then `finish` or `abandon`."""
 
-    per_frame = True  # `write` is called, on a thread of this output's own
-    wants_sound = False
+    threaded = True  # `write` and `ended` are slow, and get a thread of their own
+    wants_mask = True  # or else the model need only see shrunk pictures
+    wants_detail = True  # it shows pictures at their full size
+    wants_motion = wants_sound = False
+    wants_members = False  # the frames that a step passes over
 
     def __init__(self, path: str) -> None:
         self.path = path
 
-    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
+    def claimed(self) -> list[str]:
+        """The files that it may replace."""
+        return [] if self.path == STANDARD_STREAM else [self.path]
+
+    def open(self, opening: Opening) -> None:
         """Start, under a partial name."""
 
-    def write(self, result: Result) -> None:
+    def ended(self, finding: Finding) -> None:
+        """Take an event that is over. It comes before the result that showed that."""
+
+    def write(self, result: Result, motion: Motion | None) -> None:
         """Take the next result. It is shared with other outputs, so its arrays must not be changed."""
 
     def close(self) -> None:
@@ -50,14 +71,14 @@ class _Video(Output):
         self.wants_sound = bool(encoding and encoding.sound_codec)
         self._content = content
 
-    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
+    def open(self, opening: Opening) -> None:
         self._viewable = render.Viewable()
-        self._writer = VideoWriter(self.path, info, self._content)
+        self._writer = VideoWriter(self.path, opening.info, self._content)
 
     def picture(self, result: Result) -> np.ndarray:
         raise NotImplementedError
 
-    def write(self, result: Result) -> None:
+    def write(self, result: Result, motion: Motion | None) -> None:
         self._writer.write(self.picture(result), result.decoded)
 
     def close(self) -> None:
@@ -71,13 +92,19 @@ class _Video(Output):
 
 
 class OverlayOutput(_Video):
-    """The video with its foreground marked."""
+    """The video with its foreground marked, and perhaps its blobs' boxes and the time."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, boxes: bool = False, time: bool = False) -> None:
         super().__init__(path, Content.PICTURE)
+        self._boxes, self._time = boxes, time
 
     def picture(self, result: Result) -> np.ndarray:
-        return render.overlay(self._viewable(result.decoded.image), result.mask)
+        picture = render.overlay(self._viewable(result.decoded.image), result.mask)
+        if self._boxes:
+            annotate.draw_boxes(picture, [blob.box for blob in result.blobs])
+        if self._time:
+            annotate.draw_time(picture, result.time)
+        return picture
 
 
 class MaskOutput(_Video):
@@ -86,8 +113,9 @@ class MaskOutput(_Video):
     def __init__(self, path: str) -> None:
         super().__init__(path, Content.MASK)
 
-    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
-        super().open(info, subtractor)
+    def open(self, opening: Opening) -> None:
+        super().open(opening)
+        info = opening.info
         if self.path == STANDARD_STREAM:
             logger.info(
                 "raw masks: -f rawvideo -pix_fmt gray -s %dx%d -r %s", info.width, info.height, info.rate
@@ -111,17 +139,17 @@ class CutoutOutput(_Video):
         return self._draw(self._viewable(result.decoded.image), result.mask)
 
 
-class _FromModel(Output):
-    """A file that is made from the model once the frames have ended."""
+class AtTheEnd(Output):
+    """A file that is made once the frames have ended."""
 
-    per_frame = False
+    threaded = False
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self._draft: Draft | None = None
 
-    def open(self, info: StreamInfo, subtractor: Subtractor) -> None:
-        self._subtractor = subtractor
+    def open(self, opening: Opening) -> None:
+        self._opening = opening
 
     def save(self, path: Path) -> None:
         raise NotImplementedError
@@ -141,7 +169,7 @@ class _FromModel(Output):
             self._draft.discard()
 
 
-class BackgroundOutput(_FromModel):
+class BackgroundOutput(AtTheEnd):
     """The empty scene, as the model has it at the end."""
 
     def __init__(self, path: str) -> None:
@@ -151,10 +179,10 @@ class BackgroundOutput(_FromModel):
 
     def save(self, path: Path) -> None:
         with naming_errors(self.path):
-            path.write_bytes(encode_image(self._subtractor.background(), Path(self.path).suffix))
+            path.write_bytes(encode_image(self._opening.subtractor.background(), Path(self.path).suffix))
 
 
-class ModelOutput(_FromModel):
+class ModelOutput(AtTheEnd):
     """The model, to go on with later."""
 
     def __init__(self, path: str) -> None:
@@ -163,4 +191,4 @@ class ModelOutput(_FromModel):
         super().__init__(path)
 
     def save(self, path: Path) -> None:
-        self._subtractor.save(path)
+        self._opening.subtractor.save(path)

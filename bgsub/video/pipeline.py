@@ -1,11 +1,12 @@
-"""From a source to masks: `process`, and the results that it gives."""
+"""From a source to masks: `process` gives results, and `scan` gives events."""
 
 import dataclasses
 import functools
 import itertools
+import math
 import os
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,39 +15,17 @@ from bgsub.media.frames import Frame, as_frame_image
 from bgsub.media.names import SourceName
 from bgsub.media.playback import TIME_SLACK
 from bgsub.media.settings import DEFAULT_FPS, SourceSettings
-from bgsub.media.source import Source
-from bgsub.settings import unknown_name
-from bgsub.video.detection import Detection
+from bgsub.media.source import Needs, Source
+from bgsub.settings import Settings, unknown_name
+from bgsub.video.event_settings import EventSettings
+from bgsub.video.events import Event, EventFinder
+from bgsub.video.model.scaling import Geometry
+from bgsub.video.result import Result
 from bgsub.video.settings import ModelSettings
 from bgsub.video.subtractor import Subtractor
 from bgsub.video.zones import Shape, Zones
 
-
-@dataclasses.dataclass(eq=False)
-class Result:
-    """One frame and what was found in it. Nothing of full size is made until it is asked for."""
-
-    index: int
-    decoded: Frame = dataclasses.field(repr=False)
-    detection: Detection = dataclasses.field(repr=False)
-    _frame: np.ndarray | None = dataclasses.field(default=None, init=False, repr=False)
-
-    @property
-    def time(self) -> float:
-        """Seconds since the source's first frame."""
-        return self.decoded.time
-
-    @property
-    def frame(self) -> np.ndarray:
-        """The picture, as 8-bit BGR or 16-bit grey. It is the caller's own, to keep or to draw on."""
-        if self._frame is None:
-            self._frame = self.decoded.image.copy()
-        return self._frame
-
-    @property
-    def mask(self) -> np.ndarray:
-        """255 for foreground and 0 for background, at the frame's size."""
-        return self.detection.mask
+AnySource = SourceName | Sequence[str | os.PathLike[str]] | Iterable[np.ndarray]
 
 
 class Results(Iterator[Result]):
@@ -77,7 +56,7 @@ class Results(Iterator[Result]):
 
 
 def process(
-    source: SourceName | Iterable[np.ndarray],
+    source: AnySource,
     *,
     subtractor: Subtractor | None = None,
     watch: Mapping[str, Shape] | None = None,
@@ -86,24 +65,39 @@ def process(
 ) -> Results:
     """Give a `Result` for each frame of a file, folder of images, camera index, URL or iterable of frames.
 
-    `settings` are those of `Subtractor`, and `start`, `duration`, `camera_size`, `camera_fps` and `timeout`.
-    Pass `subtractor` to go on with a model that exists. `watch` and `ignore` map the names of zones to
-    polygons or mask images. Raises `bgsub.Error` if the source cannot be read.
+    A list of files is one recording in parts. `settings` are those of `Subtractor`, and `start`, `duration`,
+    `step`, `camera_size`, `camera_fps` and `timeout`. Pass `subtractor` to go on with a model that exists.
+    `watch` and `ignore` map the names of zones to polygons or mask images. Raises `bgsub.Error` if the source
+    cannot be read.
     """
-    reading, model = _split(settings)
-    zones = Zones.of(watch, ignore)
-    if isinstance(source, (bool, bytes)) or not isinstance(source, (int, os.PathLike, Iterable)):
-        raise TypeError(f"source must be a path, URL, camera index or iterable of frames, not {source!r:.40}")
-    if isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)):
-        raise ValueError("source is one image; give a sequence of frames, or use Subtractor.apply")
-    if subtractor is None:
-        subtractor = Subtractor(**model)
-    elif model:
-        subtractor.configure(**model)
-    if not isinstance(source, (int, str, os.PathLike)):
-        return Results(_results_of_arrays(source, subtractor, zones, reading), subtractor, zones, None)
-    opened = Source(source, reading, fps=stated_fps(subtractor, model))
-    return Results(results_of(opened, subtractor, zones), subtractor, zones, opened)
+    reading, model = _split(settings, SourceSettings, ModelSettings)
+    return _results(source, subtractor, Zones.of(watch, ignore), SourceSettings(**reading), model, masks=True)
+
+
+def scan(
+    source: AnySource,
+    *,
+    subtractor: Subtractor | None = None,
+    watch: Mapping[str, Shape] | None = None,
+    ignore: Mapping[str, Shape] | None = None,
+    **settings: Any,
+) -> Generator[Event, None, None]:
+    """Give each `Event` as it ends. It takes what `process` takes, and the settings of events.
+
+    Those are `min_length`, `gap`, `min_size`, `max_size` and `min_travel`.
+    """
+    reading, model, events = _split(settings, SourceSettings, ModelSettings, EventSettings)
+    zones, chosen = Zones.of(watch, ignore), EventSettings(**events)
+    results = _results(source, subtractor, zones, SourceSettings(**reading), model, masks=bool(subtractor))
+    return _events(results, EventFinder(chosen, results.source.name if results.source else "frames"))
+
+
+def needs_of(subtractor: Subtractor, masks: bool, detail: bool, members: bool = False) -> Needs:
+    """Without `masks`, the source shrinks its pictures for the model, which must then be a new one."""
+    if masks:
+        return Needs(members=members)
+    resolution = subtractor.settings.resolution
+    return Needs(lambda size: Geometry.of(size[1], size[0], resolution).scale, detail, members)
 
 
 def results_of(source: Source, subtractor: Subtractor, zones: Zones | None = None) -> Iterator[Result]:
@@ -111,13 +105,16 @@ def results_of(source: Source, subtractor: Subtractor, zones: Zones | None = Non
 
     `zones.replace` takes effect from the next frame on, even if there were no zones at first.
     """
+    if (factor := source.shrunk_by) > 1:
+        subtractor.configure(min_area=math.ceil(subtractor.settings.min_area / factor**2))
     if source.info.live:
         _warm_up(source, subtractor)
-    for index, frame in enumerate(source):
+    for place, frame in enumerate(source):
         if frame.resized and not subtractor.frozen:
             subtractor.reset()
-        detection = subtractor.detect(frame.image, frame.time)
-        yield Result(index, frame, zones.applied(detection, frame.size) if zones else detection)
+        detection = subtractor.detect(frame.shrunk(factor), frame.time)
+        detection = zones.applied(detection, frame.size, factor) if zones else detection
+        yield Result(place * source.settings.step, frame, detection, factor)
 
 
 def stated_fps(subtractor: Subtractor, settings: Mapping[str, Any]) -> float | None:
@@ -126,14 +123,46 @@ def stated_fps(subtractor: Subtractor, settings: Mapping[str, Any]) -> float | N
     return fps if "fps" in settings or fps != DEFAULT_FPS else None
 
 
-def _split(settings: dict[str, Any]) -> tuple[SourceSettings, dict[str, Any]]:
-    reading, model = ([spec.name for spec in kind.specs()] for kind in (SourceSettings, ModelSettings))
-    for name in settings.keys() - {*reading, *model}:
-        raise TypeError(unknown_name(name, reading + model))
-    return (
-        SourceSettings(**{name: settings[name] for name in reading if name in settings}),
-        {name: settings[name] for name in model if name in settings},
-    )
+def _split(settings: dict[str, Any], *kinds: type[Settings]) -> list[dict[str, Any]]:
+    names = [[spec.name for spec in kind.specs()] for kind in kinds]
+    known = list(itertools.chain(*names))
+    for name in settings.keys() - known:
+        raise TypeError(unknown_name(name, known))
+    return [{name: settings[name] for name in own if name in settings} for own in names]
+
+
+def _results(
+    source: Any,
+    subtractor: Subtractor | None,
+    zones: Zones,
+    reading: SourceSettings,
+    model: dict[str, Any],
+    masks: bool,
+) -> Results:
+    if isinstance(source, (bool, bytes)) or not isinstance(source, (int, os.PathLike, Iterable)):
+        raise TypeError(f"source must be a path, URL, camera index or iterable of frames, not {source!r:.40}")
+    if isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)):
+        raise ValueError("source is one image; give a sequence of frames, or use Subtractor.apply")
+    if subtractor is None:
+        subtractor = Subtractor(**model)
+    elif model:
+        subtractor.configure(**model)
+    if isinstance(source, (list, tuple)) and source and isinstance(source[0], (str, os.PathLike)):
+        source = tuple(map(os.fspath, source))
+    elif not isinstance(source, (int, str, os.PathLike)):
+        return Results(_results_of_arrays(source, subtractor, zones, reading), subtractor, zones, None)
+    needs = needs_of(subtractor, masks, detail=masks)
+    opened = Source(source, reading, fps=stated_fps(subtractor, model), needs=needs)
+    return Results(results_of(opened, subtractor, zones), subtractor, zones, opened)
+
+
+def _events(results: Results, finder: EventFinder) -> Generator[Event, None, None]:
+    with results:
+        for result in results:
+            if finding := finder.see(result).ended:
+                yield finding.event
+    if finding := finder.finish():
+        yield finding.event
 
 
 def _warm_up(source: Source, subtractor: Subtractor) -> None:
@@ -150,13 +179,14 @@ def _results_of_arrays(
     images: Iterable[np.ndarray], subtractor: Subtractor, zones: Zones, reading: SourceSettings
 ) -> Iterator[Result]:
     """The caller's frames are read on the caller's thread, one at a time, and copied: buffers get reused."""
-    fps, indices = subtractor.settings.fps, itertools.count()
+    fps = subtractor.settings.fps
+    first = math.ceil((reading.start - TIME_SLACK) * fps)
     for place, image in enumerate(images):
         if place / fps >= reading.start + reading.duration - TIME_SLACK:
             return
-        if place / fps >= reading.start - TIME_SLACK:
+        if place >= first and (place - first) % reading.step == 0:
             image = image.copy() if isinstance(image, np.ndarray) else image
             detection = subtractor.detect(image, place / fps)
-            size = image.shape[1], image.shape[0]
-            frame = Frame(place / fps, 1 / fps, size, functools.partial(as_frame_image, image))
-            yield Result(next(indices), frame, zones.applied(detection, size))
+            size, picture = (image.shape[1], image.shape[0]), functools.partial(as_frame_image, image)
+            frame = Frame(place / fps, reading.step / fps, size, picture, count=reading.step)
+            yield Result(place - first, frame, zones.applied(detection, size))

@@ -97,12 +97,12 @@ class Zones:
     def __len__(self) -> int:
         return len(self._state[0])
 
-    def applied(self, detection: Detection, size: tuple[int, int]) -> Detection:
+    def applied(self, detection: Detection, size: tuple[int, int], shrunk_by: int = 1) -> Detection:
         """The detection of a frame of this width and height, without what is ignored."""
         zones, layouts = self._state
         if not zones:
             return detection
-        if (key := (size[1], size[0], detection.scale)) not in layouts:
+        if (key := (size[1], size[0], shrunk_by * detection.scale)) not in layouts:
             layouts[key] = Layout.of(zones, *key)
         return ZonedDetection(detection, layouts[key])
 
@@ -137,6 +137,13 @@ class Layout:
                 kept |= inside
                 watched[zone.name] = _coarse(inside, scale)
         return cls(kept, _coarse(kept, scale), watched)
+
+    @cached_property
+    def narrowest(self) -> float:
+        """The shortest side, in working pixels, of a box around a watched zone."""
+        return min(
+            (max(min(cv2.boundingRect(zone)[2:]), 1) for zone in self.watched.values()), default=math.inf
+        )
 
 
 class ZonedDetection(Detection):
@@ -179,7 +186,11 @@ def _corners(name: str, shape: Any) -> list[tuple[float, float]]:
     except (TypeError, ValueError):
         raise ValueError(f"zone {name!r} must be a list of [x, y] corners, or a mask image") from None
     for value in (value for point in points for value in point):
-        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.fabs(value) < _MAX_COORDINATE:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, numbers.Real)
+            or not math.fabs(value) < _MAX_COORDINATE
+        ):
             raise ValueError(f"zone {name!r}: {value!r} is not a position in the picture")
     if not 3 <= len(points) <= MAX_POINTS:
         raise ValueError(f"zone {name!r} must have 3 to {MAX_POINTS:,} corners, not {len(points):,}")

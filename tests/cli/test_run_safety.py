@@ -46,7 +46,7 @@ def assert_refused(arguments, status, words):
         ("door.mp4 --start 1h", "HH:MM:SS"),
         ("door.mp4 --duration nan", "at least"),
         ("door.mp4 --overwrite --skip-existing", "exclude"),
-        ("door.mp4 door.mp4", "name an output"),
+        ("door.mp4 yard.mp4", "name an output"),
         ("0", "name an output"),
     ],
 )

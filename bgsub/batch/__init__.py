@@ -1,0 +1,1 @@
+"""Runs many jobs: one after another, on local processes, or on a Dask cluster."""

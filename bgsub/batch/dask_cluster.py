@@ -1,0 +1,69 @@
+"""Workers of a Dask cluster that exists."""
+
+import contextlib
+import logging
+import pickle
+import secrets
+import threading
+from collections.abc import Iterator
+from importlib import metadata
+from typing import Any
+
+from bgsub.batch.tasks import Outcome, Workers, attempt_on_worker
+from bgsub.errors import Error
+from bgsub.media.names import shown_name
+
+logger = logging.getLogger("bgsub")
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.5
+
+
+@contextlib.contextmanager
+def cluster_workers(address: str) -> Iterator[Workers]:
+    """Dask gives the task of a worker that dies to another one."""
+    try:
+        import distributed
+    except ImportError:
+        raise Error("--scheduler needs Dask: pip install 'bgsub[dask]'") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Error(f"{shown_name(address)}: no Dask scheduler answers there") from error
+    with client:
+        _check_workers(client)
+        stopped = distributed.Event(f"bgsub-{secrets.token_hex(8)}", client)
+        executor = client.get_executor(pure=False)
+        # As bytes, so that the scheduler does not have to load the video libraries to pass them on.
+        yield Workers(lambda task: executor.submit(_work, pickle.dumps(task), stopped.name), stopped.set)
+
+
+def _check_workers(client: Any) -> None:
+    ours = metadata.version("bgsub")
+    versions = client.run(metadata.version, "bgsub", on_error="return")
+    if not versions:
+        logger.info("the cluster has no workers yet; waiting for them")
+    for worker, version in versions.items():
+        if version != ours:
+            theirs = f"bgsub {version}" if isinstance(version, str) else "no bgsub"
+            raise Error(f"the worker {worker} has {theirs}, but needs {ours}")
+
+
+def _work(task: bytes, stop_name: str) -> Outcome:
+    import distributed
+
+    stopped = distributed.Event(stop_name, distributed.get_client())
+    stop, done = threading.Event(), threading.Event()
+
+    def relay() -> None:
+        while not done.wait(_POLL_SECONDS):
+            if stopped.is_set():
+                stop.set()
+
+    if stopped.is_set():
+        stop.set()
+    threading.Thread(target=relay, daemon=True).start()
+    try:
+        return attempt_on_worker(pickle.loads(task), stop)
+    finally:
+        done.set()

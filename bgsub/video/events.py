@@ -1,0 +1,163 @@
+"""Joins the motion of objects into events."""
+
+import dataclasses
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from bgsub.media.frames import Frame, Part
+from bgsub.video import blobs
+from bgsub.video.blobs import AREA, BOTTOM, LEFT, MARKED, RIGHT, TOP, Box
+from bgsub.video.event_settings import EventSettings
+from bgsub.video.result import Result
+from bgsub.video.tracks import Sighting, Tracker
+from bgsub.video.zones import Layout, ZonedDetection
+
+# A blob moves if this many of its pixels have changed, for each pixel of its side.
+_MOVING_SHARE = 0.2
+_NO_BLOBS = np.empty((0, MARKED + 1))
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    """A stretch of motion. Times are seconds since the first frame, and `box` holds all that moved.
+
+    `peak` is when most moved. The event starts `offset` seconds into `source`, which differs from `start`
+    only in a recording of several parts.
+    """
+
+    start: float
+    end: float
+    peak: float
+    box: Box
+    zones: tuple[str, ...]
+    source: str
+    offset: float
+
+    @property
+    def duration(self) -> float:
+        return round(self.end - self.start, 3)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The object that `--events` writes."""
+        return {"start": self.start, "end": self.end, "duration": self.duration, **vars(self)}
+
+
+class Finding(NamedTuple):
+    """An event, and its peak's frame with the boxes of what moved there."""
+
+    event: Event
+    frame: Frame
+    boxes: list[Box]
+
+
+class Motion(NamedTuple):
+    """What is known of events once a frame has been seen."""
+
+    level: float  # the share of the picture that moving objects cover
+    boxes: list[Box]  # of those objects
+    ongoing: Finding | None  # it may still grow, or end too short
+    ended: Finding | None  # the one that was ongoing, if it is over now and was long enough
+    number: int  # of `ongoing`; another number is another event
+    undecided_since: float  # no later event will start before this
+
+
+@dataclasses.dataclass
+class _Open:
+    """The event that is going on. `bounds` is the row of a table that holds all its blobs."""
+
+    start: float
+    end: float
+    bounds: np.ndarray
+    zones: set[str] = dataclasses.field(default_factory=set)
+    level: float = -1.0
+
+
+class EventFinder:
+    """Give it each result in order, and ask for the last event with `finish`."""
+
+    def __init__(self, settings: EventSettings, name: str) -> None:
+        self._settings, self._tracker = settings, Tracker()
+        self._parts = [Part(name, 0.0)]
+        self._open: _Open | None = None
+        self._finding: Finding | None = None
+        self._number = 0
+        self._first: float | None = None
+        self._zone_names: list[str] = []
+
+    def see(self, result: Result) -> Motion:
+        """Take the next frame."""
+        if (part := result.decoded.part) and part != self._parts[-1]:
+            self._parts.append(part)
+        self._first = result.time if self._first is None else self._first
+        layout = result.detection.layout if isinstance(result.detection, ZonedDetection) else None
+        self._zone_names = list(layout.watched) if layout else []
+        sightings = self._tracker.update(
+            result.time, self._moving_blobs(result, layout), self._travel(result, layout)
+        )
+        undecided = self._tracker.undecided_since
+        resumes = min((seen.time for seen in sightings), default=undecided)
+        ended = self.finish() if self._open and resumes - self._open.end > self._settings.gap else None
+        now = [seen.blob for seen in sightings if seen.time == result.time]
+        boxes = [Box.of(np.array(blob), result.scale, result.decoded.size) for blob in now]
+        level = sum(blob[AREA] for blob in now) / result.detection.coarse.size if now else 0.0
+        if sightings:
+            self._extend(sightings, result, level, boxes)
+        return Motion(level, boxes, self._finding, ended, self._number, undecided)
+
+    def finish(self) -> Finding | None:
+        """End the event that is going on. Return it if it is long enough."""
+        finding, self._finding, self._open = self._finding, None, None
+        return finding if finding and finding.event.duration >= self._settings.min_length else None
+
+    def _moving_blobs(self, result: Result, layout: Layout | None) -> np.ndarray:
+        detection = result.detection
+        if detection.disturbed or not cv2.hasNonZero(detection.moving):
+            return _NO_BLOBS
+        table = blobs.measure(
+            detection.coarse, detection.moving, *(layout.watched.values() if layout else ())
+        )
+        least, most = (
+            size * detection.coarse.size if size <= 1 else size / result.scale**2
+            for size in (self._settings.min_size, self._settings.max_size)
+        )
+        area = table[:, AREA]
+        return table[(area >= least) & (area <= most) & (table[:, MARKED] >= _MOVING_SHARE * np.sqrt(area))]
+
+    def _travel(self, result: Result, layout: Layout | None) -> float:
+        """An object cannot go far in a small zone."""
+        travel = self._settings.min_travel * math.hypot(*result.decoded.size) / result.scale
+        return min(travel, layout.narrowest / 2) if layout else travel
+
+    def _extend(self, sightings: list[Sighting], result: Result, level: float, boxes: list[Box]) -> None:
+        # With a step, motion began somewhere in the frames that were passed over, and ends in such frames.
+        frame, start = result.decoded, min(seen.time for seen in sightings)
+        slack = frame.duration * (1 - 1 / frame.count) / 2
+        start, end = max(start - slack, self._first or 0.0), result.time + frame.duration - slack
+        if self._open is None:
+            self._open = _Open(start, end, np.array(sightings[0].blob[:AREA]))
+            self._number += 1
+        event = self._open
+        event.start, event.end = min(event.start, start), end
+        for _, blob in sightings:
+            event.bounds[: TOP + 1] = np.minimum(event.bounds[: TOP + 1], blob[LEFT : TOP + 1])
+            event.bounds[RIGHT:] = np.maximum(event.bounds[RIGHT:], blob[RIGHT : BOTTOM + 1])
+            event.zones.update(itertools.compress(self._zone_names, blob[MARKED + 1 :]))
+        peak = (frame, boxes) if level > event.level or not self._finding else self._finding[1:]
+        event.level = max(event.level, level)
+        self._finding = Finding(self._described(event, peak[0], result.scale), *peak)
+
+    def _described(self, event: _Open, peak: Frame, scale: int) -> Event:
+        part = next(part for part in reversed(self._parts) if part.start <= event.start)
+        return Event(
+            round(event.start, 3),
+            round(event.end, 3),
+            round(peak.time, 3),
+            Box.of(event.bounds, scale, peak.size),
+            tuple(name for name in self._zone_names if name in event.zones),
+            part.name,
+            round(event.start - part.start, 3),
+        )
