@@ -118,11 +118,11 @@ def _serve(
 
     settings = ServerSettings(**given(ServerSettings, options))
     with signals_request_stop() as stop:
-        with serving(session, workbench, settings, tab) as url:
-            click.echo(url)
+        with serving(session, workbench, settings, tab) as addresses:
+            click.echo(addresses.lasting)
             logger.info("the page is at the address above; Ctrl-C ends it")
             if options["browser"]:
-                _open_in_browser(url)
+                _open_in_browser(addresses.once)
             while not (stop.is_set() or until.wait(_POLL_SECONDS)):
                 pass
         session.close()  # here, where an echo of the signal cannot cut a recording short

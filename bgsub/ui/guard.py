@@ -6,7 +6,7 @@ import secrets
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -21,10 +21,14 @@ _HEADERS = {
 
 
 class Guard:
-    """The token travels in the query, because a cookie would also go to every other server on the host."""
+    """The token travels in the query, because a cookie would also go to every other server on the host.
+
+    `ticket` stands for the token once. It is for a browser's command line, which other users can read.
+    """
 
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:
-        self._app, self._token, self._host = app, token.encode(), host.lower()
+        self._app, self._token, self._host = app, token, host.lower()
+        self.ticket = secrets.token_urlsafe()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_privately(message: Message) -> None:
@@ -32,20 +36,22 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        app = self._app
-        if reason := self._objection(HTTPConnection(scope)):
-            app = WebSocketClose() if scope["type"] == "websocket" else PlainTextResponse(reason, 403)
-        await app(scope, receive, send_privately)
+        await self._responder(HTTPConnection(scope))(scope, receive, send_privately)
 
-    def _objection(self, request: HTTPConnection) -> str | None:
-        host = request.headers.get("host", "").lower()
+    def _responder(self, request: HTTPConnection) -> ASGIApp:
+        host, plain = request.headers.get("host", "").lower(), request.scope["type"] == "http"
         if not self._is_ours(host):
-            return "This page is not served under that host name."
-        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
-            return "Other sites may not use this page."
-        if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token):
-            return "Open the whole address that bgsub printed, with its token. It changes at each start."
-        return None
+            reason = "This page is not served under that host name."
+        elif request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            reason = "Other sites may not use this page."
+        elif _carries(request, self._token):
+            return self._app
+        elif plain and _carries(request, self.ticket):
+            self.ticket = secrets.token_urlsafe()
+            return RedirectResponse(f"/?token={self._token}", 303)
+        else:
+            reason = "Open the whole address that bgsub printed, with its token. It changes at each start."
+        return PlainTextResponse(reason, 403) if plain else WebSocketClose()
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point its own name at this machine, but it cannot own an address of ours."""
@@ -56,6 +62,10 @@ class Guard:
             return True
         address, bound = _address(name), _address(self._host)
         return address is not None and (address.is_loopback or (bound is not None and bound.is_unspecified))
+
+
+def _carries(request: HTTPConnection, secret: str) -> bool:
+    return secrets.compare_digest(request.query_params.get("token", "").encode(), secret.encode())
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -50,20 +50,23 @@ def _settings(request: Request, values: dict[str, Any]) -> Response:
 
 @taking_json
 def _backdrop(request: Request, values: dict[str, Any]) -> Response:
-    option = values.get("option")
+    painter, option = _session(request).painter, values.get("option")
     if option is None:
         scenery = Scenery()
+    elif option == "image":
+        scenery = painter.image_scenery or painter.scenery
     elif re.fullmatch("blur|#[0-9a-f]{6}", option):
         scenery = Scenery("blur" if option == "blur" else "colour", option, Backdrop(option))
     else:
-        raise ValueError("the backdrop must be blur, #rrggbb or null")
-    _session(request).painter.scenery = scenery
+        raise ValueError("the backdrop must be blur, image, #rrggbb or null")
+    painter.scenery = scenery
     return _status(request)
 
 
 @taking_file
 def _backdrop_image(request: Request, name: str, data: bytes) -> Response:
-    _session(request).painter.scenery = Scenery("image", name, Backdrop(decode_image(data, name)))
+    painter = _session(request).painter
+    painter.scenery = painter.image_scenery = Scenery("image", name, Backdrop(decode_image(data, name)))
     return _status(request)
 
 

@@ -9,6 +9,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import uvicorn
 
@@ -25,12 +26,22 @@ _MAX_MESSAGE_BYTES = 4096
 _CLOSE_SECONDS = 2
 
 
+class Addresses(NamedTuple):
+    """The page's URL, and one that leads to it once."""
+
+    lasting: str
+    once: str
+
+
 @contextlib.contextmanager
-def serving(session: LiveSession, workbench: Workbench, settings: ServerSettings, tab: str) -> Iterator[str]:
-    """Within the block the page answers at the URL that is yielded, and opens at `tab`."""
+def serving(
+    session: LiveSession, workbench: Workbench, settings: ServerSettings, tab: str
+) -> Iterator[Addresses]:
+    """Within the block the page answers, and opens at `tab`."""
     token = _token()
+    guard = Guard(make_app(session, workbench, tab), token, settings.host)
     config = uvicorn.Config(
-        Guard(make_app(session, workbench, tab), token, settings.host),
+        guard,
         lifespan="off",
         log_config=None,
         log_level=logging.ERROR,  # below this it logs each URL, with the token
@@ -43,11 +54,11 @@ def serving(session: LiveSession, workbench: Workbench, settings: ServerSettings
     with _listener(settings) as listener:
         # asyncio leaves Nagle's delay on for a socket that it did not make. Connections inherit this.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://{_reachable_at(listener)}/?token={token}"
+        url = f"http://{_reachable_at(listener)}/?token="
         thread = threading.Thread(target=server.run, args=([listener],), name="bgsub-page", daemon=True)
         thread.start()
         try:
-            yield url
+            yield Addresses(url + token, url + guard.ticket)
         finally:
             server.should_exit = True
             thread.join(2 * _CLOSE_SECONDS)

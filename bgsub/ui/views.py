@@ -50,6 +50,7 @@ class Painter:
 
     def __init__(self, subtractor: Subtractor, scenery: Scenery) -> None:
         self.scenery = scenery
+        self.image_scenery = scenery if scenery.kind == "image" else None  # kept, to go back to
         self._subtractor, self._viewable = subtractor, render.Viewable()
         self._background: tuple[float, np.ndarray] | None = None
 

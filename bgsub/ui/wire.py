@@ -59,14 +59,14 @@ async def _body(request: Request, limit: int) -> bytes:
     return body.getvalue()
 
 
-def layers(image: np.ndarray, flat: bool = False) -> list[bytes]:
-    """An 8-bit picture as image files: its colours, then any alpha. `flat` colours travel without loss.
+def layers(image: np.ndarray, exact: bool = False) -> list[bytes]:
+    """An 8-bit picture as image files: its colours, then any alpha. `exact` colours travel without loss.
 
     A JPEG and a PNG of the alpha alone take a fraction of the time of one PNG of all four channels.
     """
     if has_alpha(image):
-        return [*layers(as_bgr(image), flat), _alpha_png(cv2.extractChannel(image, 3))]
-    return [encode_image(image) if flat else cv2.imencode(".jpg", image, _JPEG)[1].tobytes()]
+        return [*layers(as_bgr(image), exact), _alpha_png(cv2.extractChannel(image, 3))]
+    return [encode_image(image) if exact else cv2.imencode(".jpg", image, _JPEG)[1].tobytes()]
 
 
 def _alpha_png(alpha: np.ndarray) -> bytes:

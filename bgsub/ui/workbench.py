@@ -18,11 +18,11 @@ from bgsub.still.result import Segmentation
 from bgsub.still.segmenter import segment
 from bgsub.still.settings import SegmentSettings
 from bgsub.ui.strokes import seeds_of
+from bgsub.ui.wire import layers
 
 SHOWN_PIXELS = 1_200_000
-# Up to this size the whole image follows the controls. A larger one is previewed at the size it is shown.
-PROMPT_PIXELS = 8_000_000
 
+_MAGNIFIED_PIXELS = 300_000  # on the screen these would show the blocks of a JPEG
 _OPEN_IMAGES = 4  # one for each of a few tabs
 _SETTINGS_IN_PIXELS = ("blur", "opening", "closing", "median")
 
@@ -44,26 +44,27 @@ class Still:
 
     @property
     def is_large(self) -> bool:
-        """Whether it needs a preview to follow the controls."""
-        return self.image.shape[0] * self.image.shape[1] > PROMPT_PIXELS
+        """Whether a preview, at the size at which it is shown, would save much time."""
+        return self.image.shape[0] * self.image.shape[1] > 2 * SHOWN_PIXELS
 
     @functools.cached_property
     def small(self) -> np.ndarray:
         """The image at the size at which it is shown."""
         return reduced(self.image, SHOWN_PIXELS)
 
-    def original(self) -> np.ndarray:
-        """`small` in eight bits, as the segmentation sees it."""
+    def original(self) -> list[bytes]:
+        """The layers of `small` in eight bits, as the segmentation sees it."""
         picture = Picture.of(self.small)
-        return with_alpha(picture.bgr, picture.alpha)
+        return self.shown(with_alpha(picture.bgr, picture.alpha), flat=False)
 
-    def shrunk(self, picture: np.ndarray, flat: bool) -> np.ndarray:
-        """A picture of a result as it is shown. `flat` colours are not mixed."""
+    def shown(self, picture: np.ndarray, flat: bool) -> list[bytes]:
+        """The layers of a picture of this image, at the size for the page. `flat` colours are not mixed."""
+        height, width = self.small.shape[:2]
         if flat:
-            return as_8bit(
-                cv2.resize(picture, self.small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            )
-        return as_8bit(reduced(picture, SHOWN_PIXELS))
+            picture = cv2.resize(picture, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        elif picture.shape[:2] != (height, width):
+            picture = reduced(picture, SHOWN_PIXELS)
+        return layers(as_8bit(picture), exact=flat or height * width <= _MAGNIFIED_PIXELS)
 
     def segmented(self, settings: SegmentSettings, strokes: Any, preview: bool) -> Outcome:
         """Without `preview`, this is what `bgsub segment` gives."""

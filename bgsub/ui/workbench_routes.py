@@ -13,7 +13,7 @@ from bgsub.still.outputs import KINDS, Wish
 from bgsub.still.settings import SegmentSettings
 from bgsub.ui.command_line import changes, command_line
 from bgsub.ui.controls import WORKBENCH
-from bgsub.ui.wire import download, layers, packet, taking_file, taking_json
+from bgsub.ui.wire import download, packet, taking_file, taking_json
 from bgsub.ui.workbench import Outcome, Still, Workbench
 
 # The outputs of `bgsub segment` that can be shown, and whether each is made of flat colours.
@@ -43,7 +43,7 @@ def _open(request: Request, name: str, data: bytes) -> Response:
 def _segment(request: Request, values: dict[str, Any]) -> Response:
     began, kind = time.perf_counter(), _one_of(values.get("kind"), _SHOWN)
     still, outcome = _answer(request, values, bool(values.get("preview")))
-    picture = still.shrunk(KINDS[kind].make(outcome.result, Wish()), _SHOWN[kind])
+    picture = still.shown(KINDS[kind].make(outcome.result, Wish()), _SHOWN[kind])
     options = changes(outcome.result.settings, SegmentSettings())
     options["seeds"] = None if outcome.seeds is None else _file_name(still, "seeds")
     facts = {
@@ -51,7 +51,7 @@ def _segment(request: Request, values: dict[str, Any]) -> Response:
         "command": command_line("segment", still.name, options),
         "seconds": time.perf_counter() - began,
     }
-    return Response(packet(facts, {"result": layers(picture, _SHOWN[kind])}))
+    return Response(packet(facts, {"result": picture}))
 
 
 @taking_json
@@ -74,7 +74,7 @@ def _answer(request: Request, values: dict[str, Any], preview: bool) -> tuple[St
 
 def _described(still: Still) -> Response:
     facts = {"key": still.key, "name": still.name, "size": still.image.shape[1::-1], "large": still.is_large}
-    return Response(packet(facts, {"original": layers(still.original())}))
+    return Response(packet(facts, {"original": still.original()}))
 
 
 def _one_of(kind: Any, kinds: Any) -> str:

@@ -1,41 +1,46 @@
 """The browser page, end to end: a real `bgsub` process and headless Chromium, which share the machine.
 
-    python scripts/benchmarks/page.py [DATA] [--only PART...] [--minutes 20]
+    python scripts/benchmarks/page.py [DATA] [--only PART...] [--sizes SIZE...] [--minutes 20]
 
 It needs ffmpeg and chromium. The part `memory` takes `--minutes`, and runs only when it is named.
 """
 
 import argparse
 import contextlib
-import shutil
+import functools
+import socket
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import psutil
-from chromium import launched
+from chromium import launched, served
+from pipeline import DATA, table
 from playwright.sync_api import Browser, Page
 
-DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
-SECONDS = 5
-VIEWS = ["Camera", "Overlay", "Mask", "Background", "Side by side", "Cut-out", "Blur"]
+VIDEO_SIZES = {"240p": "320x240", "720p": "1280x720", "1080p": "1920x1080", "4K": "3840x2160"}
+PHOTO_SIZES = {"thumbnail": (160, 120), "0.6MP": (1000, 600), "6MP": (3000, 2000), "24MP": (6000, 4000)}
+VIEWS = ["Camera", "Overlay", "Mask", "Background", "Side by side", "Cut-out", "Blur", "Colour"]
+METHODS = ["GMM", "k-means", "Fuzzy c-means"]
 
-# Notes each picture that is drawn and each status that arrives, without the page's help.
+# Notes what the user does, each picture that is drawn and each status that arrives, without the page's help.
 PROBE = """
-window.probe = { draws: new Map(), statuses: [] };
+window.probe = { draws: new Map(), statuses: null, acted: 0, shown: null };
+for (const type of ["input", "pointerup"]) {
+  addEventListener(type, () => Object.assign(probe, { acted: performance.now(), shown: null }), true);
+}
 const drawImage = CanvasRenderingContext2D.prototype.drawImage;
 CanvasRenderingContext2D.prototype.drawImage = function (...values) {
   drawImage.apply(this, values);
   if (this.globalCompositeOperation !== "copy") return;
   probe.draws.set(this.canvas, (probe.draws.get(this.canvas) ?? 0) + 1);
-  probe.onDraw?.(this.canvas);
+  if (this.canvas.id === "result") requestAnimationFrame(() => (probe.shown ??= performance.now()));
 };
 window.WebSocket = class extends WebSocket {
   constructor(url) {
@@ -53,14 +58,6 @@ WATCH = """async (seconds) => {
   probe.statuses = null;
   return [fps, statuses.map((each) => each.delay), statuses.at(-1).dropped - statuses[0].dropped];
 }"""
-# Milliseconds from the slider's move to the screen's next frame after the result is drawn.
-CHANGE_K = """(k) => new Promise((done) => {
-  const slider = document.querySelector('input[type=range][aria-label="Classes, K"]');
-  const began = performance.now();
-  probe.onDraw = () => requestAnimationFrame(() => done(performance.now() - began));
-  slider.value = k;
-  slider.dispatchEvent(new Event("input"));
-})"""
 SLOW_DOWN = "() => { window.requestAnimationFrame = (draw) => setTimeout(draw, 500); }"
 
 
@@ -68,16 +65,15 @@ class Bench(NamedTuple):
     browser: Browser
     data: Path
     scratch: Path
+    sizes: list[str]
     minutes: float
 
     def video(self, size: str, fps: int = 30) -> Path:
-        """Eight seconds of a real clip in which someone walks about."""
-        clip, path = (
-            self.data / "clips" / "one-by-one-person-detection.mp4",
-            self.scratch / f"{size}-{fps}.mp4",
-        )
+        """Four seconds of a real clip in which someone walks about."""
+        clip = self.data / "clips" / "one-by-one-person-detection.mp4"
+        path = self.scratch / f"{size}-{fps}.mp4"
+        shape = f"-vf scale={size},setpts=N/{fps}/TB -r {fps} -t 4 -c:v libx264 -preset veryfast"
         if not path.exists():
-            shape = f"-vf scale={size},setpts=N/{fps}/TB -r {fps} -t 8 -c:v libx264 -preset veryfast"
             subprocess.run(
                 ["ffmpeg", "-v", "error", "-ss", "4", "-i", clip, *shape.split(), path], check=True
             )
@@ -87,7 +83,7 @@ class Bench(NamedTuple):
         """A real photo, enlarged, with a sensor's noise."""
         small = cv2.imread(str(min((self.data / "stills" / "images").iterdir())))
         large = cv2.resize(small, size, interpolation=cv2.INTER_CUBIC)
-        path = self.scratch / "photo.jpg"
+        path = self.scratch / f"{size[0]}.jpg"
         cv2.imwrite(str(path), cv2.add(large, np.random.default_rng(0).integers(0, 8, large.shape, np.uint8)))
         return path
 
@@ -101,124 +97,177 @@ class Bench(NamedTuple):
 
 
 @contextlib.contextmanager
-def served(*arguments: str | Path) -> Iterator[tuple[str, psutil.Process]]:
-    command = [sys.executable, "-m", "bgsub", *arguments, "--no-browser", "--port", "0"]
-    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+def streamed(video: Path) -> Iterator[str]:
+    """The URL at which ffmpeg sends a video without end, as a camera would."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{probe.getsockname()[1]}/"
+    sending = ["-re", "-stream_loop", "-1", "-i", video, *"-c copy -f mpegts -listen 1".split(), url]  # noqa: SIM905
+    with subprocess.Popen(["ffmpeg", "-nostdin", "-v", "quiet", *sending]) as sender:
         try:
-            yield server.stdout.readline().strip(), server
+            time.sleep(0.3)
+            yield url
         finally:
-            server.terminate()
+            sender.kill()
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"| {' | '.join(head)} |\n|{' --- |' * len(head)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()
+class Watched(NamedTuple):
+    fps: str
+    usual_delay: str
+    longest_delay: str
+    dropped: str
 
 
-WATCHED = ["fps drawn", "delay, median ms", "longest ms", "dropped", "server, % of a core"]
-
-
-def watched(page: Page, server: psutil.Process) -> list[str]:
-    time.sleep(1.5)  # for the kernels of a new view to load
-    server.cpu_percent()
-    fps, delays, dropped = page.evaluate(WATCH, SECONDS)
+def watched(page: Page, seconds: float) -> Watched:
+    time.sleep(1)  # for the delays of the view before to pass
+    fps, delays, dropped = page.evaluate(WATCH, seconds)
     usual, longest = statistics.median(d["usual"] for d in delays), max(d["longest"] for d in delays)
-    return [
-        f"{fps:.1f}",
-        f"{1000 * usual:.0f}",
-        f"{1000 * longest:.0f}",
-        dropped,
-        f"{server.cpu_percent():.0f}",
-    ]
-
-
-def views(bench: Bench) -> None:
-    def rows() -> Iterator[list[str]]:
-        with served("live", bench.video("1280x720")) as (url, server):
-            with bench.tab(url) as page:
-                for view in VIEWS:
-                    page.get_by_role("radio", name=view).check()
-                    yield [view, *watched(page, server)]
-            with bench.tab(url.replace("/?", "/cutout?")) as page:
-                yield ["the page for OBS", *watched(page, server)]
-
-    table(["720p at 30 fps", *WATCHED], rows())
+    return Watched(f"{fps:.1f}", f"{1000 * usual:.0f}", f"{1000 * longest:.0f}", str(dropped))
 
 
 def tabs(bench: Bench) -> None:
     def rows() -> Iterator[list[str]]:
-        video = bench.video("1280x720")
-        with served("live", video, "--record-to", bench.scratch) as (url, server), bench.tab(url) as page:
-            yield ["alone", *watched(page, server)]
+        with (
+            streamed(bench.video(VIDEO_SIZES["720p"])) as stream,
+            served("live", stream, "--record-to", bench.scratch) as (url, _),
+            bench.tab(url) as page,
+        ):
+            watched(page, 2)
+            yield ["alone", *watched(page, 5)]
             with bench.tab(url) as other:
                 other.evaluate(SLOW_DOWN)
-                yield ["beside a tab that draws 2 fps", *watched(page, server)]
+                yield ["beside a tab that draws 2 fps", *watched(page, 5)]
                 debugger = other.context.new_cdp_session(other)
                 debugger.send("Debugger.enable")
                 debugger.send("Debugger.pause")
-                yield ["beside a tab that hangs", *watched(page, server)]
-            yield ["after that tab is closed", *watched(page, server)]
+                yield ["beside a tab that hangs", *watched(page, 5)]
+            yield ["after that tab is closed", *watched(page, 5)]
             page.click("#record")
-            yield ["while it is recorded", *watched(page, server)]
-        with served("live", bench.video("1920x1080")) as (url, server), bench.tab(url) as page:
-            yield ["alone, at 1080p", *watched(page, server)]
+            yield ["while it is recorded", *watched(page, 5)]
 
-    table(["the overlay of 720p at 30 fps", *WATCHED], rows())
+    table(["a 720p stream at 30 fps", "fps drawn", "delay, median ms", "longest ms", "dropped"], rows())
+
+
+def views(bench: Bench) -> None:
+    def column(size: str) -> Iterator[tuple[str, Watched]]:
+        with served("live", bench.video(VIDEO_SIZES[size])) as (url, _):
+            with bench.tab(url) as page:
+                for view in VIEWS:
+                    page.get_by_role("radio", name=view).check()
+                    yield view, watched(page, 2)
+                page.set_input_files("#backdrop-file", bench.photo(PHOTO_SIZES["6MP"]))
+                yield "Image", watched(page, 2)
+                page.get_by_role("radio", name="None").check()
+            with bench.tab(url.replace("/?", "/cutout?")) as page:
+                yield "the page for OBS", watched(page, 2)
+
+    columns = {size: dict(column(size)) for size in bench.sizes if size in VIDEO_SIZES}
+    cells = [{view: f"{w.fps} ({w.usual_delay})" for view, w in each.items()} for each in columns.values()]
+    side_by_side("fps drawn of 30 (median delay, ms)", dict(zip(columns, cells, strict=True)))
+
+
+def side_by_side(corner: str, columns: dict[str, dict[str, str]]) -> None:
+    names = next(iter(columns.values()), {})
+    table([corner, *columns], ([name, *(cells[name] for cells in columns.values())] for name in names))
+
+
+def shown_after(page: Page, action: Callable[[], object]) -> float:
+    """Milliseconds from the user's action to the screen's next frame after a result is drawn."""
+    action()
+    page.wait_for_function("() => probe.shown", polling=50)
+    milliseconds = page.evaluate("() => probe.shown - probe.acted")
+    page.wait_for_selector("#pair[aria-busy=false]")
+    return milliseconds
+
+
+def workbench_timings(page: Page, photo: Path) -> Iterator[tuple[str, float]]:
+    def slide(name: str, value: float) -> float:
+        return shown_after(page, lambda: page.get_by_role("slider", name=name).fill(str(value)))
+
+    def choose(name: str) -> float:
+        return shown_after(page, page.get_by_role("radio", name=name, exact=True).check)
+
+    def paint(number: int, x: int) -> float:
+        page.get_by_role("radio", name=str(number), exact=True).check()
+        return shown_after(page, functools.partial(page.click, "#paint", position={"x": x, "y": 100}))
+
+    yield "open, with K suggested", shown_after(page, lambda: page.set_input_files("#image-file", photo))
+    slide("Classes, K", 2)
+    for method in reversed(METHODS):
+        choose(method)
+        yield (
+            f"K, {method}: slowest of 3, 5, 8, 12, 16",
+            max(slide("Classes, K", k) for k in (3, 8, 12, 16, 5)),
+        )
+        if method == "Fuzzy c-means":
+            yield "m", slide("Fuzziness, m", 2.5)
+    yield "smoothing", slide("Smoothing", 2)
+    yield (
+        "random seed",
+        shown_after(page, lambda: page.get_by_label("Random seed").fill("1") or page.keyboard.press("Enter")),
+    )
+    for kind in "Palette", "Borders", "Regions":
+        yield f"show {kind.lower()}", choose(kind)
+    choose("Mean colours")
+    yield "colour space", shown_after(page, lambda: page.get_by_label("Colour space").select_option("hsv"))
+    yield "a stroke of seeds", max(paint(1, 50), paint(2, 250))
+    shown_after(page, lambda: page.click("#clear-seeds"))
+    began = time.perf_counter()
+    with page.expect_download():
+        page.click("#save-png")
+    yield "save the PNG", 1000 * (time.perf_counter() - began)
+    yield "position weight", slide("Position weight", 0.5)
 
 
 def workbench(bench: Bench) -> None:
-    def change_k(page: Page, k: int) -> float:
-        milliseconds = page.evaluate(CHANGE_K, k)
-        page.locator("#result-caption").get_by_text(f"{k} classes", exact=True).wait_for()
-        return milliseconds
+    def column(size: str) -> dict[str, str]:
+        photo = bench.photo(PHOTO_SIZES[size])
+        with bench.tab(url) as page:
+            page.wait_for_selector("#pair[aria-busy=false]")
+            return {name: f"{each:,.0f}" for name, each in workbench_timings(page, photo)}
 
-    def rows() -> Iterator[list[str]]:
-        for size in (1000, 600), (3000, 2000), (6000, 4000):
-            with served("ui", bench.photo(size)) as (url, _), bench.tab(url) as page:
-                for method in "GMM", "k-means", "Fuzzy c-means":
-                    page.get_by_role("radio", name=method).check()
-                    page.wait_for_selector("#pair[aria-busy=false]")
-                    change_k(page, 2)
-                    times = [change_k(page, k) for k in (3, 5, 8, 12, 16)]
-                    yield [f"{size[0] * size[1] / 1e6:g}", method, *(f"{each:.0f}" for each in times)]
-
-    table(["megapixels", "method", "ms to show K = 3", "5", "8", "12", "16"], rows())
+    with served("ui", bench.photo(PHOTO_SIZES["thumbnail"])) as (url, _):
+        column("thumbnail")  # loads the kernels
+        columns = {size: column(size) for size in PHOTO_SIZES if size in bench.sizes}
+    side_by_side("ms until it shows", columns)
 
 
 def memory(bench: Bench) -> None:
     """Small and slow, so that it can run beside other work; with every view, so that every path is taken."""
 
-    def rows() -> Iterator[list[object]]:
-        with served("live", bench.video("320x180", fps=5)) as (url, server), bench.tab(url) as page:
+    def rows() -> Iterator[list[str]]:
+        with (
+            streamed(bench.video("320x180", fps=5)) as stream,
+            served("live", stream) as (url, child),
+            bench.tab(url) as page,
+        ):
             page.get_by_role("radio", name="Side by side").check()
-            page.evaluate("() => { probe.statuses = null; }")
+            server, debugger = psutil.Process(child.pid), bench.browser.new_browser_cdp_session()
             for step in range(1, 11):
                 page.wait_for_timeout(6000 * bench.minutes)
-                processes = bench.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")
-                tabs = [each["id"] for each in processes["processInfo"] if each["type"] == "renderer"]
+                processes = debugger.send("SystemInfo.getProcessInfo")["processInfo"]
+                tabs = [each["id"] for each in processes if each["type"] == "renderer"]
                 tab = max(psutil.Process(number).memory_info().rss for number in tabs)
                 frames = page.evaluate("() => Math.max(...probe.draws.values())")
                 sizes = (f"{size / 1e6:.1f}" for size in (server.memory_info().rss, tab))
-                yield [f"{step * bench.minutes / 10:g}", frames, *sizes, server.num_threads()]
+                yield [f"{step * bench.minutes / 10:g}", str(frames), *sizes, str(server.num_threads())]
 
     table(["minute", "frames drawn", "server, MB", "tab, MB", "server's threads"], rows())
 
 
-PARTS = {"views": views, "tabs": tabs, "workbench": workbench, "memory": memory}
+PARTS = {"tabs": tabs, "views": views, "workbench": workbench, "memory": memory}
 
 
 def main() -> None:
+    sizes = [*VIDEO_SIZES, *PHOTO_SIZES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, default=DATA)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=["views", "tabs", "workbench"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=["tabs", "views", "workbench"])
+    parser.add_argument("--sizes", nargs="+", choices=sizes, default=sizes)
     parser.add_argument("--minutes", type=float, default=20)
     options = parser.parse_args()
-    path = shutil.which("chromium") or sys.exit("chromium is not on PATH")
-    with launched(path) as browser, tempfile.TemporaryDirectory() as scratch:
+    with launched() as browser, tempfile.TemporaryDirectory() as scratch:
         for part in options.only:
-            PARTS[part](Bench(browser, options.data, Path(scratch), options.minutes))
+            PARTS[part](Bench(browser, options.data, Path(scratch), options.sizes, options.minutes))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
-// Requests to the server. Each carries the token, and a refusal becomes an Error with the server's words.
+// Requests to the server. Each carries the token, and a refusal is thrown with the server's words.
 
 const token = new URLSearchParams(location.search).get("token");
 
 export const uploadLimit = Number(document.body.dataset.uploadLimit);
+
+/** A failure that is not the page's fault, in words for the user. */
+export class Refusal extends Error {}
 
 export function url(path, parameters = {}) {
   return new URL(`${path}?${new URLSearchParams({ token, ...parameters })}`, location.href).href;
@@ -10,9 +13,9 @@ export function url(path, parameters = {}) {
 
 async function request(address, options) {
   const response = await fetch(address, options).catch(() => {
-    throw new Error("bgsub does not answer. Is it still running?");
+    throw new Refusal("bgsub does not answer. Is it still running?");
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw new Refusal(await response.text());
   return response;
 }
 
@@ -21,7 +24,7 @@ export const get = (path) => request(url(path));
 export const post = (path, values = {}) => request(url(path), { method: "POST", body: JSON.stringify(values) });
 
 export async function upload(path, file) {
-  if (file.size > uploadLimit) throw new Error(`${file.name}: is over the limit of ${uploadLimit / 1e6} MB`);
+  if (file.size > uploadLimit) throw new Refusal(`${file.name}: is over the limit of ${uploadLimit / 1e6} MB`);
   return request(url(path, { name: file.name }), { method: "POST", body: file });
 }
 

@@ -6,11 +6,10 @@ const KINDS = { transparent: "None", blur: "Blur", colour: "Colour", image: "Ima
 
 export function startBackdrop({ setOption, setImage, onChange }) {
   const [colour, chooser] = [byId("backdrop-colour"), byId("backdrop-file")];
-  let chosen, file, known;
+  let chosen, known;
 
   const send = coalesced(async () => {
-    if (chosen !== "image") await setOption({ transparent: null, blur: "blur", colour: colour.value }[chosen]);
-    else if (file) await setImage(file);
+    await setOption({ transparent: null, blur: "blur", colour: colour.value, image: "image" }[chosen]);
     onChange();
   });
 
@@ -26,11 +25,7 @@ export function startBackdrop({ setOption, setImage, onChange }) {
   });
   colour.oninput = send;
   byId("choose-backdrop").onclick = () => chooser.click();
-  onFileChosen(chooser, (picked) => {
-    file = picked;
-    showKind("image");
-    send();
-  });
+  onFileChosen(chooser, (file) => setImage(file).then(onChange));
 
   return {
     /** Follows only changes, so that "Image" can stay chosen while the user looks for one. */

@@ -5,7 +5,7 @@ import { clear, draw } from "./picture.js";
 const canvas = document.querySelector("canvas");
 const feed = new Feed({
   onFrame: (pictures) => draw(canvas, pictures.cutout),
-  onStatus: (status) => status || clear(canvas),
+  onStatus: (status) => (status ? canvas.style.setProperty("--aspect", status.aspect) : clear(canvas)),
 });
 const ask = () => feed.want({ cutout: Math.round(innerWidth * devicePixelRatio) });
 addEventListener("resize", ask);

@@ -1,12 +1,18 @@
 // Starts both tabs, switches between them, and shows any failure.
+import { Refusal } from "./api.js";
 import { byId, toast } from "./dom.js";
 import { startLive } from "./live.js";
 import { startWorkbench } from "./workbench.js";
 
 const TABS = ["live", "workbench"];
 
-addEventListener("error", (event) => event.error && toast(event.error.message, true));
-addEventListener("unhandledrejection", (event) => toast(event.reason.message, true));
+function showFailure(event) {
+  const failure = event.error ?? event.reason;
+  if (failure) toast(failure.message, true);
+  if (failure instanceof Refusal) event.preventDefault();
+}
+addEventListener("error", showFailure);
+addEventListener("unhandledrejection", showFailure);
 
 function open(chosen) {
   for (const name of TABS) {
@@ -29,5 +35,6 @@ for (const [place, name] of TABS.entries()) {
   };
 }
 
-await Promise.all([startLive(), startWorkbench(() => choose("workbench"))]);
+await startWorkbench(() => choose("workbench"));
+await startLive(); // last, so that its first notice finds the tab open, and can take the focus
 open(TABS.find((name) => `#${name}` === location.hash) ?? document.body.dataset.tab);

@@ -7,6 +7,8 @@ import { clear, draw, release, unpack } from "./picture.js";
 import { Seeds } from "./seeds.js";
 
 const KINDS = { output: "Mean colours", palette: "Palette", boundaries: "Borders", region_boundaries: "Regions" };
+// Where the whole of a large image takes longer, a preview follows the controls until they rest.
+const PROMPT_SECONDS = 0.2;
 const REST_MILLISECONDS = 250;
 const TINY_SIDE = 128;
 
@@ -14,15 +16,16 @@ let image = null;
 let kind = "output";
 let suggestion = null;
 let edits = 0;
+let previewing = false;
 let panel, seeds, restTimer;
 
 const question = () => ({ key: image.key, settings: { ...panel.values }, strokes: seeds.strokes, kind });
 const save = (values) => download("/workbench/save", { ...question(), ...values });
 
-/** Shows the answer even if the controls have moved on, so that the picture follows a drag. */
-async function segment(preview) {
+/** While `following`, the answer is shown even if the controls have moved on, so that the picture follows a drag. */
+async function segment(preview, following) {
   const [asked, edit] = [question(), edits];
-  const wanted = () => asked.key === image.key && (edit === edits || preview || !image.large);
+  const wanted = () => asked.key === image.key && (following || edit === edits);
   try {
     const answer = await unpack(await (await post("/workbench/segment", { ...asked, preview })).arrayBuffer());
     if (wanted()) showResult(answer, asked, preview);
@@ -35,8 +38,8 @@ async function segment(preview) {
   if (preview) restTimer = setTimeout(refine, REST_MILLISECONDS);
 }
 
-const follow = coalesced(() => segment(image.large));
-const refine = coalesced(() => segment(false));
+const follow = coalesced(() => segment(previewing, true));
+const refine = coalesced(() => segment(false, false));
 
 function update() {
   if (!image) return;
@@ -52,6 +55,7 @@ function showProblem(text) {
 }
 
 function showResult({ facts, pictures }, asked, preview) {
+  if (!preview) previewing = image.large && facts.seconds > PROMPT_SECONDS;
   showProblem("");
   draw(byId("result"), pictures.result);
   byId("result-caption").textContent = `${facts.k} class${facts.k > 1 ? "es" : ""}${preview ? ", preview" : ""}`;
@@ -65,7 +69,7 @@ function showResult({ facts, pictures }, asked, preview) {
 async function showImage(response) {
   const { facts, pictures } = await unpack(await response.arrayBuffer());
   if (!facts.key) return;
-  image = facts;
+  [image, previewing] = [facts, facts.large];
   const [width, height] = image.size;
   byId("workbench").classList.remove("empty");
   byId("image-name").textContent = `${image.name} · ${width}×${height}`;
@@ -74,6 +78,7 @@ async function showImage(response) {
   draw(byId("original"), pictures.original);
   release(pictures);
   clear(byId("result"));
+  byId("result-caption").textContent = "Result";
   seeds.reset(width / height);
   update();
 }
@@ -81,7 +86,9 @@ async function showImage(response) {
 function acceptFiles(reveal) {
   async function open(file) {
     reveal();
-    await showImage(await upload("/workbench/open", file));
+    byId("workbench").classList.add("opening");
+    const response = upload("/workbench/open", file).finally(() => byId("workbench").classList.remove("opening"));
+    await showImage(await response);
   }
   for (const button of document.querySelectorAll(".open-image")) button.onclick = () => byId("image-file").click();
   onFileChosen(byId("image-file"), open);
