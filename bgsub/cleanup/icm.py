@@ -2,6 +2,8 @@
 
 The energy is the sum of `costs[index[y, x], labels[y, x]]` over pixels, plus a penalty for each pair of
 neighbours whose labels differ. Costs come through a table, so that they take no memory for each pixel.
+
+Pixels are updated a tile of lanes at a time: first the even ones and then the odd, which never touch.
 """
 
 import functools
@@ -12,15 +14,47 @@ from typing import NamedTuple
 import numpy as np
 
 from bgsub.jit import inline, kernel
+from bgsub.lanes import (
+    LANES,
+    Flags,
+    Ints,
+    Lanes,
+    any_of,
+    as_bits,
+    floats,
+    ints,
+    larger,
+    load,
+    load_ints,
+    magnitude,
+    ramp,
+    slid,
+    spread,
+    store,
+    total,
+    where,
+)
 from bgsub.threads import in_bands
 
-# Straight neighbours come first, so that four neighbours are a prefix of eight.
-_DY = (0, 0, -1, 1, -1, -1, 1, 1)
-_DX = (-1, 1, 0, 0, -1, 1, -1, 1)
+# The label of what lies outside the image.
+_OUTSIDE = 255
+# A tile's first and last lane only show its neighbours.
+_TILE = LANES - 2
 # A larger image is swept in stripes of this many pixels.
 _STRIPE_PIXELS = 2**18
-# The fewest of the eight pixels around that can outweigh the other neighbours, for four and for eight.
-_OUTVOTING = {4: 3, 8: 4}
+# A tile settles in a few turns; the cap is for ties that rounding breaks.
+_MAX_TURNS = 64
+_DIAGONAL = 1 / math.sqrt(2)
+
+# One value for each neighbour: left, right, above, below, and then the four corners.
+Ring = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints]
+
+
+class Penalties(NamedTuple):
+    """A border between two pixels costs `unit` for each level by which their step is short of `reach`."""
+
+    unit: float
+    reach: int
 
 
 class Sweep(NamedTuple):
@@ -30,15 +64,10 @@ class Sweep(NamedTuple):
     energy_drop: float
 
 
-@functools.lru_cache(maxsize=32)
-def potts_penalties(beta: float, contrast: float = math.inf) -> np.ndarray:
-    """The cost of a label change between straight (row 0) and diagonal (row 1) neighbours.
-
-    Columns are the largest step of any guide channel. `contrast` is the step at which the penalty has
-    fallen to 61% of `beta`; infinity gives the plain Potts model.
-    """
-    straight = beta * np.exp(-0.5 * (np.arange(256) / contrast) ** 2)
-    return np.array([straight, straight / math.sqrt(2)], np.float32)
+def potts_penalties(beta: float, contrast: float = math.inf) -> Penalties:
+    """A border costs `beta`, less across an edge: 60% of it where a guide channel steps by `contrast`."""
+    reach = max(round(min(2.5 * contrast, 8000)), 1)
+    return Penalties(beta / reach, reach)
 
 
 def icm(
@@ -46,7 +75,7 @@ def icm(
     index: np.ndarray,
     costs: np.ndarray,
     guide: np.ndarray,
-    penalties: np.ndarray,
+    penalties: Penalties,
     *,
     neighbours: int,
     max_sweeps: int,
@@ -60,22 +89,50 @@ def icm(
     `(channels, h, w)`, with no channels for the plain Potts model. Where each pixel starts with its
     cheapest label, only borders need a visit.
     """
-    height, width = labels.shape
-    # A margin of one pixel spares the bounds checks, and whole words let quiet stretches be skipped.
-    pending = np.zeros((height + 2, (width + 9) // 8 * 8), np.uint8)
+    wide, index, guide = _widened(labels, _OUTSIDE), _widened(index, 0), _widened(guide, 0)
+    height, width = wide.shape
+    # A margin spares the bounds checks.
+    pending = np.ones((height + 2, -(-(width - 2) // _TILE) + 2), np.bool_)
     if starts_cheapest:
-        # With no guide all penalties are alike, and only a pixel that is outvoted can change.
-        _mark_borders(labels, 1 if len(guide) else _OUTVOTING[neighbours], pending)
-    else:
-        pending[1:-1, 1 : width + 1] = 1
-    words = pending.view(np.uint64)
-    sweep_rows = functools.partial(_sweep, labels, index, costs, guide, penalties, neighbours, pending, words)
+        _mark_borders(wide, pending)
+    weights = penalties.unit, penalties.unit * _DIAGONAL * (neighbours == 8), penalties.reach
+    sweep_rows = functools.partial(_sweep, wide, index, costs, guide, *weights, pending)
     sweeps: list[Sweep] = []
     for _ in range(max_sweeps):
         sweeps.append(_in_stripes(sweep_rows, height, max(_STRIPE_PIXELS // width, 16), threads))
         if sweeps[-1].changed <= tolerance * labels.size:
             break
+    if wide is not labels:
+        labels[:] = wide[:, : labels.shape[1]]
     return sweeps
+
+
+def energy(
+    labels: np.ndarray,
+    index: np.ndarray,
+    costs: np.ndarray,
+    guide: np.ndarray,
+    penalties: Penalties,
+    neighbours: int,
+) -> float:
+    """The energy that `icm` lowers."""
+    summed = costs[index, labels].sum(dtype=float)
+    head, tail, whole = slice(1, None), slice(-1), slice(None)
+    pairs = [((whole, head), (whole, tail), 1.0), ((head, whole), (tail, whole), 1.0)]
+    pairs += [((head, head), (tail, tail), _DIAGONAL), ((head, tail), (tail, head), _DIAGONAL)]
+    for one, other, share in pairs[: neighbours // 2]:
+        border = np.nonzero(labels[one] != labels[other])
+        steps = np.abs(guide[:, *one][:, *border].astype(int) - guide[:, *other][:, *border])
+        summed += share * penalties.unit * (penalties.reach - steps.max(axis=0, initial=0)).clip(0).sum()
+    return float(summed)
+
+
+def _widened(image: np.ndarray, fill: int) -> np.ndarray:
+    """The image, or a copy that is as wide as the lanes."""
+    missing = LANES - image.shape[-1]
+    if missing <= 0:
+        return image
+    return np.concatenate([image, np.full((*image.shape[:-1], missing), fill, image.dtype)], axis=-1)
 
 
 def _in_stripes(
@@ -91,57 +148,84 @@ def _in_stripes(
     parts = [
         part
         for tops in (range(0, height, 2 * stripe), range(stripe, height, 2 * stripe))
-        for band in in_bands(functools.partial(sweep_stripes, tops), len(tops), threads)
+        for band in in_bands(functools.partial(sweep_stripes, tops), len(tops), threads, bands_each=4)
         for part in band
     ]
     return Sweep(sum(changed for changed, _ in parts), sum(drop for _, drop in parts))
 
 
 @kernel
-def energy(
-    labels: np.ndarray,
-    index: np.ndarray,
-    costs: np.ndarray,
-    guide: np.ndarray,
-    penalties: np.ndarray,
-    neighbours: int,
-) -> float:
-    """The energy that `icm` lowers."""
+def _mark_borders(labels: np.ndarray, pending: np.ndarray) -> None:
+    """Leave only the tiles pending that hold or touch more than one label."""
     height, width = labels.shape
-    total = 0.0
     for y in range(height):
-        for x in range(width):
-            total += costs[index[y, x], labels[y, x]]
-            for n in range(neighbours):
-                v, u = y + _DY[n], x + _DX[n]
-                if 0 <= v < height and 0 <= u < width and labels[v, u] != labels[y, x]:
-                    total += 0.5 * _penalty(guide, penalties, y, x, v, u, n)
-    return total
+        above, below = max(y - 1, 0), min(y + 1, height - 1)
+        for tile in range(pending.shape[1] - 2):
+            x = min(tile * _TILE, width - LANES)
+            first = ints(labels[y, np.uint64(x)])
+            mixed = (load_ints(labels, (above, x)) != first) | (load_ints(labels, (below, x)) != first)
+            pending[y + 1, tile + 1] = any_of(mixed | (load_ints(labels, (y, x)) != first))
 
 
 @inline
-def _penalty(guide: np.ndarray, penalties: np.ndarray, y: int, x: int, v: int, u: int, n: int) -> float:
-    step = np.int64(0)
-    for channel in range(guide.shape[0]):
-        step = max(step, abs(np.int64(guide[channel, y, x]) - np.int64(guide[channel, v, u])))
-    return penalties[n >> 2, step]
+def _ring(above: Ints, row: Ints, below: Ints) -> Ring:
+    left, right = slid(row, -1, _OUTSIDE), slid(row, 1, _OUTSIDE)
+    upper_left, upper_right = slid(above, -1, _OUTSIDE), slid(above, 1, _OUTSIDE)
+    lower_left, lower_right = slid(below, -1, _OUTSIDE), slid(below, 1, _OUTSIDE)
+    return left, right, above, below, upper_left, upper_right, lower_left, lower_right
 
 
-@kernel
-def _mark_borders(labels: np.ndarray, least: int, pending: np.ndarray) -> None:
-    """Mark the pixels with at least that many of another label around them, and those at the frame."""
-    height, width = labels.shape
-    for y in range(height):
-        above, row, below = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, height - 1)]
-        marks, needed = pending[y + 1], np.uint8(least if 0 < y < height - 1 else 1)
-        for x in range(width - 2):
-            own = row[x + 1]
-            differing = (above[x] != own) + (above[x + 1] != own) + (above[x + 2] != own) + (row[x] != own)
-            differing += (
-                (below[x] != own) + (below[x + 1] != own) + (below[x + 2] != own) + (row[x + 2] != own)
-            )
-            marks[x + 2] = np.uint8(differing) >= needed
-        marks[1] = marks[width] = 1
+@inline
+def _ties(guide: np.ndarray, reach: int, y: int, x: int) -> Ring:
+    """How many units a border with each neighbour would cost."""
+    above, below = max(y - 1, 0), min(y + 1, guide.shape[1] - 1)
+    a = b = c = d = e = f = g = h = ints(0)
+    for channel in range(len(guide)):
+        own = load_ints(guide, (channel, y, x))
+        ring = _ring(load_ints(guide, (channel, above, x)), own, load_ints(guide, (channel, below, x)))
+        a, b = larger(a, magnitude(ring[0] - own)), larger(b, magnitude(ring[1] - own))
+        c, d = larger(c, magnitude(ring[2] - own)), larger(d, magnitude(ring[3] - own))
+        e, f = larger(e, magnitude(ring[4] - own)), larger(f, magnitude(ring[5] - own))
+        g, h = larger(g, magnitude(ring[6] - own)), larger(h, magnitude(ring[7] - own))
+    a, b, c, d = larger(reach - a, 0), larger(reach - b, 0), larger(reach - c, 0), larger(reach - d, 0)
+    return a, b, c, d, larger(reach - e, 0), larger(reach - f, 0), larger(reach - g, 0), larger(reach - h, 0)
+
+
+@inline
+def _support(ring: Ring, ties: Ring, label: int | Ints, straight: float, diagonal: float) -> Lanes:
+    """The penalties that a pixel is spared by taking that label."""
+    sides = where(ring[0] == label, ties[0], 0) + where(ring[1] == label, ties[1], 0)
+    sides += where(ring[2] == label, ties[2], 0) + where(ring[3] == label, ties[3], 0)
+    corners = where(ring[4] == label, ties[4], 0) + where(ring[5] == label, ties[5], 0)
+    corners += where(ring[6] == label, ties[6], 0) + where(ring[7] == label, ties[7], 0)
+    return floats(sides) * straight + floats(corners) * diagonal
+
+
+@inline
+def _best_labels(
+    own: Ints, ring: Ring, ties: Ring, tile_costs: np.ndarray, straight: float, diagonal: float
+) -> tuple[Ints, Lanes]:
+    """Each pixel's cheapest label beside these neighbours, and what it would save."""
+    best, lowest, present = own, spread(np.inf), spread(-np.inf)
+    for label in range(len(tile_costs)):
+        cost = load(tile_costs, (label, 0)) - _support(ring, ties, label, straight, diagonal)
+        best, lowest = where(cost < lowest, ints(label), best), where(cost < lowest, cost, lowest)
+        present = where(own == label, cost, present)
+    return best, present - lowest
+
+
+@inline
+def _take_turns(better: Flags, lane: Ints) -> Flags:
+    """Of two pixels side by side that would both change, the odd one waits."""
+    wishes = where(better, ints(1), 0)
+    return better & (((lane & 1) == 0) | (slid(wishes, -1, 0) + slid(wishes, 1, 0) == 0))
+
+
+@inline
+def _look_up(index: np.ndarray, costs: np.ndarray, y: int, x: int, tile_costs: np.ndarray) -> None:
+    for label in range(len(tile_costs)):
+        for lane in range(LANES):
+            tile_costs[label, lane] = costs[np.uint64(index[np.uint64(y), np.uint64(x + lane)]), label]
 
 
 @kernel
@@ -150,40 +234,42 @@ def _sweep(
     index: np.ndarray,
     costs: np.ndarray,
     guide: np.ndarray,
-    penalties: np.ndarray,
-    neighbours: int,
+    straight: float,
+    diagonal: float,
+    reach: int,
     pending: np.ndarray,
-    words: np.ndarray,
     top: int,
     bottom: int,
 ) -> tuple[int, float]:
-    """Give each pending pixel its best label, in raster order. A change makes its neighbours pending."""
+    """Give the pixels of each pending tile their best labels. A change makes the tiles around it pending."""
     height, width = labels.shape
-    support = np.zeros(costs.shape[1], np.float32)
-    changed, drop = 0, 0.0
+    tile_costs, lane = np.empty((costs.shape[1], LANES), np.float32), ints(ramp())
+    changes, drop = 0, 0.0
     for y in range(top, bottom):
-        for word in range(words.shape[1]):
-            if words[y + 1, word] == 0:
+        for tile in range(pending.shape[1] - 2):
+            if not pending[y + 1, tile + 1]:
                 continue
-            for x in range(max(8 * word - 1, 0), min(8 * word + 7, width)):
-                if pending[y + 1, x + 1] == 0:
-                    continue
-                pending[y + 1, x + 1] = 0
-                for n in range(neighbours):
-                    v, u = y + _DY[n], x + _DX[n]
-                    if 0 <= v < height and 0 <= u < width:
-                        support[labels[v, u]] += _penalty(guide, penalties, y, x, v, u, n)
-                row, best = index[y, x], np.int64(labels[y, x])
-                before = lowest = costs[row, best] - support[best]
-                for label in range(costs.shape[1]):
-                    cost = costs[row, label] - support[label]
-                    support[label] = 0
-                    if cost < lowest:
-                        best, lowest = np.int64(label), cost
-                if lowest < before:
-                    labels[y, x] = best
-                    changed += 1
-                    drop += before - lowest
-                    for n in range(neighbours):
-                        pending[y + 1 + _DY[n], x + 1 + _DX[n]] = 1
-    return changed, drop
+            x = min(tile * _TILE, width - LANES)
+            above = load_ints(labels, (y - 1, x)) if y else ints(_OUTSIDE)
+            below = load_ints(labels, (y + 1, x)) if y + 1 < height else ints(_OUTSIDE)
+            before = own = load_ints(labels, (y, x))
+            first, last = tile * _TILE - x + (tile > 0), LANES - 1 - (x + LANES < width)
+            _look_up(index, costs, y, x, tile_costs)
+            ties, free = _ties(guide, reach, y, x), (lane >= first) & (lane <= last)
+            for _ in range(_MAX_TURNS):
+                best, saving = _best_labels(
+                    own, _ring(above, own, below), ties, tile_costs, straight, diagonal
+                )
+                moves = _take_turns(free & (saving > 0), lane)
+                if not any_of(moves):
+                    break
+                own, drop = where(moves, best, own), drop + total(where(moves, saving, 0))
+            changed = as_bits(own != before)
+            if changed:
+                store(labels, (y, x), own)
+                changes += total(where(own != before, ints(1), 0))
+                for row in range(y, y + 3):
+                    for column in range(tile + 1 - (changed >> first & 1), tile + 2 + (changed >> last & 1)):
+                        pending[row, column] = True
+            pending[y + 1, tile + 1] = False
+    return changes, drop

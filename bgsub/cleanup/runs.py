@@ -1,9 +1,14 @@
 """Connected regions of a mask as horizontal runs, so that their cost follows outlines and not areas."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, any_of, load
+from bgsub.lanes import (
+    LANES,
+    as_bits,
+    load_ints,
+)
 
 # The columns of a table of runs. A region is numbered by its first run.
 ROW, START, STOP, VALUE, REGION = range(5)
@@ -44,14 +49,14 @@ def find_runs(mask: np.ndarray, runs: np.ndarray) -> int:
     for y in range(height):
         if count + width > len(runs):
             return -1
-        first, start, value = count, 0, mask[y, 0]
+        first, start, value = count, 0, 255 * (mask[y, 0] > 0)
         for tile in range(0, width, LANES):
-            values = load(mask, (y, tile))
-            if any_of((values > value) | (values < value)):
-                for x in range(tile, tile + LANES):
-                    if mask[y, x] != value:
-                        _add(runs, count, y, start, x, value)
-                        count, start, value = count + 1, x, mask[y, x]
+            filled = as_bits(load_ints(mask, (y, tile)) > 0)
+            edges = (filled ^ (filled << 1 | value & 1)) & (2**LANES - 1)
+            while edges:
+                x, edges = tile + trailing_zeros(edges), edges & edges - 1
+                _add(runs, count, y, start, x, value)
+                count, start, value = count + 1, x, 255 - value
         _add(runs, count, y, start, width, value)
         count += 1
         if y:
@@ -78,6 +83,6 @@ def runs_of(mask: np.ndarray) -> np.ndarray:
 
 @inline
 def paint(image: np.ndarray, runs: np.ndarray, run: int, value: int) -> None:
-    row = image[runs[run, ROW], runs[run, START] : runs[run, STOP]]
-    for x in range(len(row)):
-        row[x] = value
+    y = np.uint64(runs[run, ROW])
+    for x in range(np.uint64(runs[run, START]), np.uint64(runs[run, STOP])):
+        image[y, x] = value

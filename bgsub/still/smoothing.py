@@ -6,7 +6,7 @@ import math
 import cv2
 import numpy as np
 
-from bgsub.cleanup.icm import Sweep, energy, icm, potts_penalties
+from bgsub.cleanup.icm import Penalties, Sweep, energy, icm, potts_penalties
 from bgsub.cleanup.morphology import closed_labels, median_labels, opened_labels
 from bgsub.jit import kernel
 from bgsub.still.pixels import thread_count
@@ -51,7 +51,7 @@ class Field:
             threads=thread_count(self.settings.threads, labels.size),
         )
 
-    def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, Penalties]:
         channels = 0 if self.settings.contrast == math.inf else 3
         guide = np.ascontiguousarray(self.bgr.transpose(2, 0, 1)[:channels])
         return self.rows, self.costs, guide, potts_penalties(self.settings.beta, self.settings.contrast)

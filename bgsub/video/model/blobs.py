@@ -4,7 +4,20 @@ import numpy as np
 
 from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, any_of, load, magnitude, ramp, spread, total, where
+from bgsub.lanes import (
+    LANES,
+    Lanes,
+    any_of,
+    floats,
+    ints,
+    load,
+    load_ints,
+    magnitude,
+    ramp,
+    spread,
+    total,
+    where,
+)
 from bgsub.video.model.features import GREEN
 from bgsub.video.model.lighting import read_gains
 from bgsub.video.model.mixture import DEVIATION_STEP, LUMA_VARIANCE
@@ -37,10 +50,10 @@ HOLE_ODDS = 4.0
 
 @inline
 def _contrast(planes: np.ndarray, y: int, x: int, v: int, u: int) -> Lanes:
-    contrast = spread(0)
+    contrast = ints(0)
     for channel in range(3):
-        contrast += magnitude(load(planes, (channel, y, x)) - load(planes, (channel, v, u)))
-    return contrast * (1 / 3)
+        contrast += magnitude(load_ints(planes, (channel, y, x)) - load_ints(planes, (channel, v, u)))
+    return floats(contrast) * (1 / 3)
 
 
 @inline
@@ -61,7 +74,7 @@ def survey(
     """Measure each region of `parts`, whose runs are given, and which lie where `grades` is not 0."""
     planes, plate, gain = scratch.planes, state.plate, scratch.gain
     height, width = parts.shape
-    sums = np.zeros((len(runs), 5), np.float32)
+    sums, lane = np.zeros((len(runs), 5), np.float32), ints(ramp())
     for run in range(len(runs)):
         on_border = runs[run, ROW] in (0, height - 1) or runs[run, START] == 0 or runs[run, STOP] == width
         if on_border and not runs[run, VALUE]:
@@ -73,16 +86,16 @@ def survey(
         odds = rim = open_rim = outline = spread(0)
         for first in range(start, stop, LANES):
             x = min(first, width - LANES)
-            inside = (ramp() >= first - x) & (ramp() < stop - x)
+            inside = (lane >= first - x) & (lane < min(stop - x, LANES))
             odds += where(inside, load(score, (y, x)) - EVEN, 0)
             for side in range(len(_STEPS) if runs[run, VALUE] else 0):
                 v, u = (
                     min(max(y + _STEPS[side][0], 0), height - 1),
                     min(max(x + _STEPS[side][1], 0), width - LANES),
                 )
-                leaves = inside & (load(parts, (v, u)) < 1)
+                leaves = inside & (load_ints(parts, (v, u)) < 1)
                 if any_of(leaves):
-                    votes = where(leaves & (load(grades, (v, u)) < 1), 1, 0)
+                    votes = where(leaves & (load_ints(grades, (v, u)) < 1), 1, 0)
                     rim, open_rim = rim + where(leaves, 1, 0), open_rim + votes
                     outline += votes * _vote(planes, plate, gain, y, x, v, u)
         sums[region, AREA] += stop - start

@@ -18,6 +18,7 @@ from bgsub.video.model import (
     features,
     learning,
     lighting,
+    mixture,
     pooling,
     shake,
     stillness,
@@ -111,7 +112,7 @@ class Engine:
 
     def background(self) -> np.ndarray:
         """The heaviest mode's colours, as float32 BGR."""
-        return cv2.merge([self.state.modes[:, 0, channel] for channel in range(3)])
+        return cv2.merge([field.reshape(self._shape) for field in mixture.by_pixel(self.state.modes)[0, :3]])
 
     def _empty(self) -> np.ndarray:
         return np.zeros(self._shape, np.uint8)

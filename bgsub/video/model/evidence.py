@@ -19,10 +19,10 @@ from bgsub.lanes import (
     ramp,
     rough_log,
     smaller,
-    spread,
     store,
     where,
 )
+from bgsub.video.model import screening
 from bgsub.video.model.features import (
     ACROSS,
     CLIPPED,
@@ -38,6 +38,7 @@ from bgsub.video.model.lighting import BAND_ROWS, Gains, lit, read_gains
 from bgsub.video.model.mixture import (
     BACKGROUND_MODES,
     Variances,
+    count_modes,
     distance,
     floored,
     read_mode,
@@ -47,14 +48,13 @@ from bgsub.video.model.state import Scratch, State
 
 # The byte planes of `fine`, in these steps: evidence for the pixel itself, and for its 3x3 neighbours.
 OWN, NEAR = range(2)
-FINE_STEP = 1 / 16
+FINE_STEP = 1 / 12
 
-# The planes of `wide`: evidence, and the structure tensor of the edges that have changed.
-WIDE, TRACE, SKEW, TWIST = range(4)
+# The planes of `wide`: evidence as if the edges that have changed ran in all directions, and the vector of
+# their doubled angles, whose length takes that back as far as they run one way.
+WIDE, SKEW, TWIST = range(3)
 
-# Squared distances: from which a tile is weighed at all, up to which a lighter mode explains a pixel, and
-# up to which a feature is only noise.
-SCREEN = 12.0
+# Squared distances: up to which a lighter mode explains a pixel, and up to which a feature is only noise.
 OTHER_MODE = 12.0
 NOISE_DISTANCE = 2.0
 
@@ -68,9 +68,8 @@ EDGE_CHROMA = 0.01
 EDGE_GRADIENT = 0.05
 SHADOW_TINT = 0.003
 
-# Shadows lie between these shares of the light.
+# Shadows leave at least this share of the light.
 DARKEST_SHADOW = 0.4
-_FAINTEST_SHADOW = 0.92
 
 # Each term's weight, and the distance or squared level at which it has half of that.
 OWN_LUMA = 1.1
@@ -92,6 +91,7 @@ HALF_AGREEMENT = 20.0
 WIDE_FAINT = 0.5
 HALF_RESTLESS = 60.0
 WIDE_BRIGHTER = 2.5
+WIDE_CORNERS = 6.2
 
 
 class Look(NamedTuple):
@@ -118,9 +118,7 @@ def _expected(sample: Features, means: Features, gains: Gains) -> Features:
 
 @inline
 def _nearest_mode(
-    modes: np.ndarray,
-    y: int,
-    x: int,
+    tile: np.ndarray,
     count: Lanes,
     sample: Features,
     gains: Gains,
@@ -129,10 +127,10 @@ def _nearest_mode(
 ) -> tuple[Features, Variances]:
     """Swap the heaviest mode for another background mode where that one explains the sample."""
     lowest = smaller(distance(sample, best, spreads)[0], OTHER_MODE)
-    for mode in range(1, modes.shape[1]):
+    for mode in range(1, count_modes(tile)):
         if not any_of(count > mode):
             break
-        means, variances = read_mode(modes, y, mode, x)
+        means, variances = read_mode(tile, mode)
         means = lit(means, gains)
         reach = distance(sample, means, variances)[0]
         nearer = (count > mode) & (reach < lowest)
@@ -189,7 +187,6 @@ def _texture_lost(sample: Features, expected: Features, shaded: Features) -> Lan
 def _add_new_edges(wide: np.ndarray, y: int, x: int, residual: Features, strength: Lanes) -> None:
     across, down = residual[ACROSS], residual[DOWN]
     weight = strength / (across * across + down * down + 0.001)
-    _add(wide, TRACE, y, x, strength)
     _add(wide, SKEW, y, x, (across * across - down * down) * weight)
     _add(wide, TWIST, y, x, across * down * weight * 2)
 
@@ -238,29 +235,10 @@ def _weigh(
     )
     evidence += relit * clamp((ratio - 1.05) * 3, 0, 1) * WIDE_BRIGHTER
     # On water or in heavy noise an object is never many deviations away, but it is over a whole area.
-    _add(wide, WIDE, y, x, evidence + restless * smaller(grey, 9) * WIDE_FAINT)
-    _add_new_edges(wide, y, x, residual, redrawn)
-
-
-@inline
-def _screen(sample: Features, means: Features, variances: Variances, gains: Gains, limit: float) -> bool:
-    """A cheap look at colour alone, which settles most tiles: whether any pixel is far from the plate."""
-    zero = spread(0)
-    grey, chroma, _ = squares(
-        difference(sample, (means[0] * gains[0], means[1] * gains[1], means[2] * gains[2], zero, zero))
-    )
-    grey_variance, chroma_variance, _ = floored(variances)
-    grey_variance = smaller(grey_variance, HALF_RESTLESS + grey_variance * 0.25)
-    grey_variance += means[GREEN] * means[GREEN] * LUMA_SHARE**2
-    return any_of((grey > grey_variance * limit) | (chroma > chroma_variance * limit))
-
-
-@inline
-def _mark_shade(shade: np.ndarray, y: int, x: int, level: Lanes, lit_level: Lanes, variance: Lanes) -> None:
-    dimmed = larger(lit_level * _FAINTEST_SHADOW - level, 0)
-    shaded = dimmed * dimmed > variance * 4 + 8
-    if any_of(shaded):
-        store(shade, (y, x), where(shaded, 255, 0))
+    evidence += restless * smaller(grey, 9) * WIDE_FAINT
+    # A shadow brings one edge; an object brings many.
+    _add(wide, WIDE, y, x, evidence + redrawn * WIDE_CORNERS)
+    _add_new_edges(wide, y, x, residual, redrawn * WIDE_CORNERS)
 
 
 @inline
@@ -281,22 +259,23 @@ def gather(state: State, scratch: Scratch, look: Look, shade: np.ndarray, start:
     modes, plate, planes, gain = state.modes, state.plate, scratch.planes, scratch.gain
     fine, wide, active = scratch.fine, scratch.wide, scratch.active
     height, width = shade.shape
+    strictness, dimming = screening.factors(look.sharpness, look.exposure)
     for band in range(start, stop):
         _clear_band(fine, wide, active, band)
         # There is no evidence where the shifted frame does not reach.
         top, bottom = max(band * BAND_ROWS, -look.shift_y), height - max(look.shift_y, 0)
         for y in range(top, min((band + 1) * BAND_ROWS, bottom)):
             for x in range(0, width, LANES):
+                store(shade, (y, x), screening.is_shaded(planes, plate, y, x, dimming))
+                if not screening.stands_out(planes, plate, gain, y, x, strictness):
+                    continue
                 sample, gains = read_features(planes, y, x), read_gains(gain, y, x)
                 means, variances = read_features(plate, y, x), read_plate_variances(plate, y, x)
-                _mark_shade(shade, y, x, sample[GREEN], means[GREEN] * look.exposure, variances[0])
-                if not _screen(sample, means, variances, gains, SCREEN / look.sharpness):
-                    continue
                 active[band, x // LANES] = True
                 expected, count = _expected(sample, means, gains), load(plate, (BACKGROUND_MODES, y, x))
                 if any_of(count > 1):
                     expected, variances = _nearest_mode(
-                        modes, y, x, count, sample, gains, expected, variances
+                        modes[y, x // LANES], count, sample, gains, expected, variances
                     )
                 column = ramp() + (x + look.shift_x)
                 sharpness = where((column >= 0) & (column < width), look.sharpness, 0)

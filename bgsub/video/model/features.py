@@ -3,7 +3,15 @@
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, load, load_triples, store
+from bgsub.lanes import (
+    LANES,
+    Ints,
+    Lanes,
+    load,
+    load_int_triples,
+    load_ints,
+    store,
+)
 
 BLUE, GREEN, RED, ACROSS, DOWN = range(5)
 FEATURES = 5
@@ -18,8 +26,13 @@ Features = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
 @inline
+def fourfold_luma(blue: Lanes | Ints, green: Lanes | Ints, red: Lanes | Ints) -> Lanes | Ints:
+    return blue + red + green * 2
+
+
+@inline
 def luma(blue: Lanes, green: Lanes, red: Lanes) -> Lanes:
-    return (blue + red) * 0.25 + green * 0.5
+    return fourfold_luma(blue, green, red) * 0.25
 
 
 @inline
@@ -60,12 +73,12 @@ def squares(features: Features) -> tuple[Lanes, Lanes, Lanes]:
 def extract(rows: np.ndarray, planes: np.ndarray, start: int, stop: int) -> None:
     """Fill rows `start` to `stop` of `planes` from rows of interleaved BGR bytes."""
     height, width = planes.shape[1:]
-    lumas = np.empty((4, width + 2), np.float32)
+    lumas = np.empty((4, width + 2), np.int16)
     for y in range(start - 1, stop + 1):
         above, middle, below = (y - 2) & 3, (y - 1) & 3, y & 3
         for x in range(0, width, LANES):
-            blue, green, red = load_triples(rows, (min(max(y, 0), height - 1), 3 * x))
-            store(lumas, (below, x + 1), luma(blue, green, red))
+            blue, green, red = load_int_triples(rows, (min(max(y, 0), height - 1), 3 * x))
+            store(lumas, (below, x + 1), fourfold_luma(blue, green, red))
             if start <= y < stop:
                 store(planes, (BLUE, y, x), blue)
                 store(planes, (GREEN, y, x), green)
@@ -74,9 +87,9 @@ def extract(rows: np.ndarray, planes: np.ndarray, start: int, stop: int) -> None
         if y <= start:
             continue
         for x in range(0, width, LANES):
-            falling = load(lumas, (below, x + 2)) - load(lumas, (above, x))
-            rising = load(lumas, (above, x + 2)) - load(lumas, (below, x))
-            across = load(lumas, (middle, x + 2)) - load(lumas, (middle, x))
-            down = load(lumas, (below, x + 1)) - load(lumas, (above, x + 1))
-            store(planes, (ACROSS, y - 1, x), (falling + rising) * 0.25 + across * 0.5 + FLAT)
-            store(planes, (DOWN, y - 1, x), (falling - rising) * 0.25 + down * 0.5 + FLAT)
+            falling = load_ints(lumas, (below, x + 2)) - load_ints(lumas, (above, x))
+            rising = load_ints(lumas, (above, x + 2)) - load_ints(lumas, (below, x))
+            across = load_ints(lumas, (middle, x + 2)) - load_ints(lumas, (middle, x))
+            down = load_ints(lumas, (below, x + 1)) - load_ints(lumas, (above, x + 1))
+            store(planes, (ACROSS, y - 1, x), ((falling + rising + across * 2 + 8) >> 4) + FLAT)
+            store(planes, (DOWN, y - 1, x), ((falling - rising + down * 2 + 8) >> 4) + FLAT)

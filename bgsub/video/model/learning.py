@@ -5,10 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Flags, Lanes, any_of, larger, load, ramp, spread, store, where
+from bgsub.lanes import (
+    LANES,
+    Flags,
+    Lanes,
+    any_of,
+    ints,
+    larger,
+    load,
+    load_ints,
+    ramp,
+    store,
+    where,
+)
 from bgsub.video.model.features import FEATURES, GREEN, read_features
 from bgsub.video.model.lighting import Gains, lit, read_gains
-from bgsub.video.model.mixture import WEIGHT, em_step, read_mode, refresh_plate
+from bgsub.video.model.mixture import WEIGHT, count_modes, em_step, read, read_mode, refresh_plate, write
 from bgsub.video.model.state import COVERED_TIME, FLICKER, SAMPLES, SIDE, STILL_TIME, Scratch, State
 
 # A pixel that has seen fewer samples knows too little for its own mask to be believed.
@@ -50,17 +62,17 @@ def _widen_guard(guarded: np.ndarray, y: int, line: np.ndarray) -> None:
     """Sum the rows around `y` into `line`, which has an empty margin."""
     height, width = guarded.shape
     for x in range(0, width, LANES):
-        column = spread(0)
+        column = ints(0)
         for row in range(max(y - _GUARD_REACH, 0), min(y + _GUARD_REACH + 1, height)):
-            column += load(guarded, (row, x))
+            column += load_ints(guarded, (row, x))
         store(line, (x + _GUARD_REACH,), column)
 
 
 @inline
 def _is_covered(line: np.ndarray, x: int) -> Flags:
-    window = spread(0)
+    window = ints(0)
     for step in range(2 * _GUARD_REACH + 1):
-        window += load(line, (x + step,))
+        window += load_ints(line, (x + step,))
     return window > 0
 
 
@@ -100,15 +112,15 @@ def _end_hold(history: np.ndarray, buried: np.ndarray, y: int, x: int, hold: flo
 
 
 @inline
-def _relight(modes: np.ndarray, y: int, x: int, gains: Gains, share: float) -> Gains:
+def _relight(tile: np.ndarray, gains: Gains, share: float) -> Gains:
     """Move all modes a share of the way to the present light. Return the gains that undo the rest of it."""
     step = (gains[0] - 1) * share + 1, (gains[1] - 1) * share + 1, (gains[2] - 1) * share + 1
-    for mode in range(modes.shape[1]):
-        if not any_of(load(modes, (y, mode, WEIGHT, x)) > 0):
+    for mode in range(count_modes(tile)):
+        if not any_of(read(tile, mode, WEIGHT) > 0):
             break
-        means = lit(read_mode(modes, y, mode, x)[0], step)
+        means = lit(read_mode(tile, mode)[0], step)
         for feature in range(FEATURES):
-            store(modes, (y, mode, feature, x), means[feature])
+            write(tile, mode, feature, means[feature])
     return step[0] / gains[0], step[1] / gains[1], step[2] / gains[2]
 
 
@@ -126,7 +138,7 @@ def learn(
     """Update the model in `rows[start:stop]`; under an object or outside a shifted frame, only its light."""
     modes, plate, history, planes = state.modes, state.plate, state.history, scratch.planes
     height, width = shade.shape
-    line = np.zeros(width + 2 * _GUARD_REACH, np.float32)
+    line = np.zeros(width + 2 * _GUARD_REACH, np.int16)
     for y in rows[start:stop]:
         seconds, state.waited[y] = state.waited[y], 0
         steady = seconds / (seconds + pace.learning_time)
@@ -150,6 +162,7 @@ def learn(
             column = ramp() + (x + shift[1])
             rate = where((column >= 0) & (column < (width if 0 <= y + shift[0] < height else 0)), rate, 0)
 
-            em_step(modes, y, x, lit(sample, _relight(modes, y, x, gains, steady)), rate, pace.noise)
-            refresh_plate(modes, plate, y, x)
+            tile = modes[y, x // LANES]
+            em_step(tile, lit(sample, _relight(tile, gains, steady)), rate, pace.noise)
+            refresh_plate(tile, plate, y, x)
             store(history, (y, SAMPLES, x), samples + where(rate > 0, 1, 0))

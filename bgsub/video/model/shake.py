@@ -3,7 +3,17 @@
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Lanes, load, magnitude, smaller, spread, total
+from bgsub.lanes import (
+    LANES,
+    Lanes,
+    floats,
+    load,
+    load_ints,
+    magnitude,
+    smaller,
+    spread,
+    total,
+)
 from bgsub.video.model.features import GREEN
 
 # A probe is two rows of sixteen pixels. Each part of a grid over the picture gives at most one.
@@ -86,10 +96,11 @@ def _choose(plate: np.ndarray, probes: np.ndarray, margin: int) -> None:
 @inline
 def _misfit(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray, probe: int, dy: int, dx: int) -> Lanes:
     y, x = probes[probe, 0], probes[probe, 1]
-    upper = load(planes, (GREEN, y + dy, x + dx)) - load(plate, (GREEN, y, x))
-    lower = load(planes, (GREEN, y + dy + _PROBE_GAP, x + dx)) - load(plate, (GREEN, y + _PROBE_GAP, x))
-    brightening = spread(total(upper + lower)) * (0.5 / LANES)
-    error = magnitude(upper - brightening) + magnitude(lower - brightening)
+    upper = load_ints(planes, (GREEN, y + dy, x + dx)) - load_ints(plate, (GREEN, y, x))
+    y += _PROBE_GAP
+    lower = load_ints(planes, (GREEN, y + dy, x + dx)) - load_ints(plate, (GREEN, y, x))
+    brightening = (total(upper + lower) + LANES) // (2 * LANES)
+    error = floats(magnitude(upper - brightening) + magnitude(lower - brightening))
     return smaller(error * (np.float32(1) / np.float32(probes[probe, 2])), 1.5 / LANES)
 
 

@@ -1,11 +1,15 @@
 """The model's arrays: what it has learned, which a saved model holds, and the scratch of one frame."""
 
+import itertools
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from bgsub.lanes import LANES
+from bgsub.lanes import (
+    LANES,
+    aligned_zeros,
+)
 from bgsub.video.model import cells, mixture, shake
 from bgsub.video.model.features import FEATURES
 from bgsub.video.model.lighting import BAND_ROWS
@@ -31,7 +35,7 @@ def coarseness(height: int, width: int) -> int:
 def _layout(height: int, width: int, modes: int) -> dict[str, tuple[tuple[int, ...], type]]:
     cell = LANES * coarseness(height, width)
     return {
-        "modes": ((height, modes, mixture.FIELDS, width), np.float32),
+        "modes": ((height, width // LANES, modes * mixture.FIELDS * LANES), np.float32),
         "plate": ((mixture.FIELDS, height, width), np.uint8),
         "history": ((height, 5, width), np.float32),
         "anchor": ((3, height, width), np.uint8),
@@ -67,7 +71,7 @@ class State(NamedTuple):
                 f"a model of {width}x{height} pixels with {modes} modes would take {size / 2**30:.1f} GiB, "
                 f"over the limit of {MAX_MODEL_BYTES // 2**30} GiB; use resolution='auto'"
             )
-        state = cls(**{name: np.zeros(shape, kind) for name, (shape, kind) in layout.items()})
+        state = cls(**{name: aligned_zeros(shape, kind) for name, (shape, kind) in layout.items()})
         state.light[:] = 1
         return state
 
@@ -78,7 +82,9 @@ class State(NamedTuple):
             array = arrays.get(name)
             if array is None or array.shape != shape or array.dtype != kind or not np.isfinite(array).all():
                 raise ValueError(f"its array {name!r} is missing, misshapen or not finite")
-        state = cls(*(np.array(arrays[name], order="C") for name in cls._fields))
+        state = cls.blank(height, width, modes)
+        for name, array in state._asdict().items():
+            array[:] = arrays[name]
         if (
             not shake.fit_inside(state.probes, height, width)
             or state.light.min() <= 0
@@ -91,8 +97,10 @@ class State(NamedTuple):
         """Follow a camera that now looks `(dy, dx)` aside. What has come into view is learned afresh."""
         height, width = self.grades.shape
         rows, columns = np.arange(height) - dy, np.arange(width) - dx
-        for array in self.modes, self.history, self.buried, self.grades, *self.plate, *self.anchor:
-            array[:] = array.take(rows, 0, mode="clip").take(columns, -1, mode="clip")
+        fields = [*itertools.chain(*mixture.by_pixel(self.modes)), *self.history.swapaxes(0, 1)]
+        for field in *fields, self.buried, self.grades, *self.plate, *self.anchor:
+            moved = field.reshape(height, width).take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+            field[:] = moved.reshape(field.shape)
         samples = self.history[:, SAMPLES]
         samples[(rows < 0) | (rows >= height)] = 0
         samples[:, (columns < 0) | (columns >= width)] = 0
@@ -116,13 +124,13 @@ class Scratch(NamedTuple):
         height, width = state.grades.shape
         bands = -(-height // BAND_ROWS)
         return cls(
-            planes=np.zeros((FEATURES, height, width), np.uint8),
-            cells=np.zeros((*state.light.shape[:2], cells.FIELDS), np.float32),
-            gain=np.zeros((3, bands, width), np.uint16),
-            fine=np.zeros((2, height, width), np.uint8),
-            wide=np.zeros((4, bands, width), np.float32),
-            active=np.zeros((bands, width // LANES), np.bool_),
-            pooled=np.zeros((bands, width), np.float32),
-            settled=np.zeros((height, width), np.uint8),
-            guarded=np.zeros((height, width), np.uint8),
+            planes=aligned_zeros((FEATURES, height, width), np.uint8),
+            cells=aligned_zeros((*state.light.shape[:2], cells.FIELDS), np.float32),
+            gain=aligned_zeros((3, bands, width), np.uint16),
+            fine=aligned_zeros((2, height, width), np.uint8),
+            wide=aligned_zeros((3, bands, width), np.float32),
+            active=aligned_zeros((bands, width // LANES), np.bool_),
+            pooled=aligned_zeros((bands, width), np.int16),
+            settled=aligned_zeros((height, width), np.uint8),
+            guarded=aligned_zeros((height, width), np.uint8),
         )

@@ -4,10 +4,21 @@ import numpy as np
 
 from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, Flags, any_of, load, store, where
+from bgsub.lanes import (
+    LANES,
+    Flags,
+    Ints,
+    any_of,
+    load,
+    load_ints,
+    magnitude,
+    smaller,
+    store,
+    where,
+)
 from bgsub.video.model.blobs import OPEN_RIM, OUTLINE, RIM
-from bgsub.video.model.features import luma
-from bgsub.video.model.mixture import read_plate_variances
+from bgsub.video.model.features import BLUE, GREEN, RED, fourfold_luma
+from bgsub.video.model.mixture import LUMA_VARIANCE
 from bgsub.video.model.state import DOUBTED, KEPT, SAMPLES, STILL_TIME, SURE, Scratch, State
 
 # A pixel has changed when its squared colour difference passes this, plus four of its variances.
@@ -20,20 +31,21 @@ OPEN_SHARE = 0.3
 
 
 @inline
+def _squared_change(planes: np.ndarray, anchor: np.ndarray, channel: int, y: int, x: int) -> Ints:
+    change = smaller(magnitude(load_ints(planes, (channel, y, x)) - load_ints(anchor, (channel, y, x))), 90)
+    return change * change
+
+
+@inline
 def _follow_colour(planes: np.ndarray, plate: np.ndarray, anchor: np.ndarray, y: int, x: int) -> Flags:
     """Where the colour has left the anchor's, which then takes the new one. So slow changes add up."""
-    blue = load(planes, (0, y, x)) - load(anchor, (0, y, x))
-    green = load(planes, (1, y, x)) - load(anchor, (1, y, x))
-    red = load(planes, (2, y, x)) - load(anchor, (2, y, x))
-    changed = (
-        luma(blue * blue, green * green, red * red) > read_plate_variances(plate, y, x)[0] * 4 + MOTION_FLOOR
-    )
+    blue, red = _squared_change(planes, anchor, BLUE, y, x), _squared_change(planes, anchor, RED, y, x)
+    change = fourfold_luma(blue, _squared_change(planes, anchor, GREEN, y, x), red)
+    deviation = smaller(load_ints(plate, (LUMA_VARIANCE, y, x)), 160)
+    changed = change > deviation * deviation + int(4 * MOTION_FLOOR)
     for channel in range(3):
-        store(
-            anchor,
-            (channel, y, x),
-            where(changed, load(planes, (channel, y, x)), load(anchor, (channel, y, x))),
-        )
+        new, old = load_ints(planes, (channel, y, x)), load_ints(anchor, (channel, y, x))
+        store(anchor, (channel, y, x), where(changed, new, old))
     return changed
 
 
@@ -58,20 +70,20 @@ def track(
     )
     for y in range(start, stop):
         for x in range(0, grades.shape[1], LANES):
-            grade = load(grades, (y, x))
-            if not any_of(grade + load(last, (y, x)) > 0):
+            grade = load_ints(grades, (y, x))
+            if not any_of(grade + load_ints(last, (y, x)) > 0):
                 continue
             changed = _follow_colour(scratch.planes, plate, anchor, y, x)
             ended, kept = changed | (grade < DOUBTED), grade >= KEPT
             still = where(ended, 0, load(history, (y, STILL_TIME, x)) + seconds)
-            lifted, settled = where(ended, 0, load(buried, (y, x))), still > SETTLE_TIME
+            lifted, settled = where(ended, 0, load_ints(buried, (y, x))), still > SETTLE_TIME
             store(history, (y, STILL_TIME, x), still)
             store(buried, (y, x), lifted)
             store(last, (y, x), grade)
-            store(mask, (y, x), where(kept, 255, 0))
-            store(moving, (y, x), where(kept & changed, 255, 0))
-            store(scratch.settled, (y, x), where(settled & (lifted < 1), 255, 0))
-            store(scratch.guarded, (y, x), where((kept & settled) | (grade >= SURE), 255, 0))
+            store(mask, (y, x), kept)
+            store(moving, (y, x), kept & changed)
+            store(scratch.settled, (y, x), settled & (lifted < 1))
+            store(scratch.guarded, (y, x), (kept & settled) | (grade >= SURE))
 
 
 @kernel
