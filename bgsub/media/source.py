@@ -75,6 +75,7 @@ class Source:
             threading.Event(),
             threading.Event(),
         )
+        self._asked = threading.Event()
         self._queue: Handoff[Frame] = Handoff(1)
         self._live = LiveFrames(self.name, self._connect, self._closed)
         self._zero: float | None = None
@@ -113,6 +114,7 @@ class Source:
         return self
 
     def __next__(self) -> Frame:
+        self._asked.set()
         while not (self._stop.is_set() or self._closed.is_set() or self.finished):
             ended = self._queue.ended
             frame = self._queue.take(_POLL_SECONDS)
@@ -129,6 +131,7 @@ class Source:
     def close(self) -> None:
         """Stop reading. A connection that hangs is left to its time-out."""
         self._closed.set()
+        self._asked.set()
         self._queue.end(drop=True)
         if self._thread is not threading.current_thread():
             self._thread.join(_CLOSE_SECONDS)
@@ -166,6 +169,7 @@ class Source:
             if reader.info.live:
                 self._deliver_newest(self._live.reconnecting(reader))
             elif self._loop:
+                self._asked.wait()  # or the model would miss the start, where the scene is often empty
                 self._deliver_newest(
                     self._live.looping(reader, lambda each: self._file_frames(each, math.inf))
                 )

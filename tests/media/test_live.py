@@ -203,8 +203,10 @@ def test_a_stream_that_comes_in_bursts_is_spread_out():
     assert source.info.live and len(frames) >= 14
 
 
-def test_a_looped_file_plays_at_its_own_pace():
+def test_a_looped_file_plays_from_its_start_at_its_own_pace():
     with Source(write_video("a.mp4", scene(5)), loop=True) as source:
+        time.sleep(0.1)
+        assert source.dropped == 0
         began = time.monotonic()
         times = [frame.time for frame in itertools.islice(source, 14)]
         assert source.info.live and source.connected

@@ -3,6 +3,7 @@ import { element } from "./dom.js";
 
 const MARGIN = { top: 22, right: 6, bottom: 18, left: 6 };
 const MOST_DOTS = 30;
+const ROUNDING = 1e-6; // a smaller change is drawn flat
 
 export const short = (number) => number.toLocaleString("en", { maximumSignificantDigits: 4, notation: "compact" });
 
@@ -15,7 +16,8 @@ function svg(tag, attributes, ...children) {
 
 function scale(values, start, end) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  return (value) => start + (end - start) * (high > low ? (value - low) / (high - low) : 0.5);
+  const varies = high - low > ROUNDING * Math.abs(high);
+  return (value) => start + (end - start) * (varies ? (value - low) / (high - low) : 0.5);
 }
 
 function plot({ points, marked, xName, yName }, width, height) {
