@@ -1,10 +1,16 @@
 """Opening, closing and the median, for 0/255 masks and for images of many labels."""
 
 import functools
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 
 import cv2
 import numpy as np
+
+# A disc costs its area for each pixel. A wider one is stood in for by an octagon, which costs its width.
+_WIDEST_DISC = 15
+
+Operation = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @functools.lru_cache(maxsize=32)
@@ -15,12 +21,12 @@ def disc(size: int) -> np.ndarray:
 
 def opened(mask: np.ndarray, size: int) -> np.ndarray:
     """The mask without its parts that are thinner than `size` pixels."""
-    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(size))
+    return _in_turn(cv2.erode, cv2.dilate, mask, size)
 
 
 def closed(mask: np.ndarray, size: int) -> np.ndarray:
     """The mask with its gaps filled that are thinner than `size` pixels."""
-    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc(size))
+    return _in_turn(cv2.dilate, cv2.erode, mask, size)
 
 
 def opened_labels(labels: np.ndarray, size: int) -> np.ndarray:
@@ -34,13 +40,26 @@ def closed_labels(labels: np.ndarray, size: int) -> np.ndarray:
     """Each class fills its gaps that are thinner than `size`. Larger classes go first."""
     labels = labels.copy()
     for label in _by_size(labels):
-        labels[closed(_mask(labels, label), size) > 0] = label
+        np.copyto(labels, np.uint8(label), where=closed(_mask(labels, label), size).view(bool))
     return labels
 
 
 def median_labels(labels: np.ndarray, size: int) -> np.ndarray:
     """The commonest label in each window. Classes have no order, and for two this is the median."""
     return _voted(labels, _masks(labels), size | 1)
+
+
+def _in_turn(first: Operation, second: Operation, mask: np.ndarray, size: int) -> np.ndarray:
+    elements = [disc(size)] if size <= _WIDEST_DISC else _octagon(size)
+    # In reverse, the second undoes the first at the frame too.
+    return functools.reduce(second, reversed(elements), functools.reduce(first, elements, mask))
+
+
+def _octagon(size: int) -> list[np.ndarray]:
+    """A square and two diagonals, which in turn act as one regular octagon of that width."""
+    reach = round(size // 2 * (1 - math.sqrt(0.5)))
+    diagonal, side = np.eye(2 * reach + 1, dtype=np.uint8), (size | 1) - 4 * reach
+    return [np.ones((side, side), np.uint8), diagonal, diagonal[::-1].copy()]
 
 
 def _by_size(labels: np.ndarray) -> list[int]:

@@ -10,6 +10,7 @@ from bgsub.cluster.assign import Quadrics, assign
 from bgsub.cluster.kmeans import KMeans
 from bgsub.cluster.modes import find_modes
 from bgsub.cluster.points import Points
+from bgsub.cluster.seeding import kmeans_plus_plus
 from bgsub.cluster.selection import KCurve
 from bgsub.still.features import features_of
 from bgsub.still.picture import Picture
@@ -83,24 +84,28 @@ class Noise(NamedTuple):
     @classmethod
     def of(cls, picture: Picture, space: str) -> "Noise":
         """Any noise at all counts as at least two levels, since rounding makes false modes below that."""
-        adjacent, apart = (_variance_at(lag, picture, space) for lag in (1, _LAG))
-        return cls(apart and max(apart, (2 * 100 * picture.step) ** 2), adjacent > 0.7 * apart)
+        adjacent, apart = (_differences_at(lag, picture, space) for lag in (1, _LAG))
+        if not (len(adjacent) and apart.any()):
+            return cls()
+        # More of the distant pairs lie across an edge. The cap and the medians keep those from counting.
+        variance = float(np.minimum(apart, 5 * np.percentile(apart, 75)).mean())
+        white = np.median(adjacent) > 0.7 * np.median(apart)
+        return cls(variance and max(variance, (2 * 100 * picture.step) ** 2), bool(white))
 
 
-def _variance_at(lag: int, picture: Picture, space: str) -> float:
-    """Half the mean squared difference of pixels that far apart, with the edges' share capped."""
+def _differences_at(lag: int, picture: Picture, space: str) -> np.ndarray:
+    """Half the squared differences of some pairs of pixels that lie that far apart."""
     pixels = picture.bgr.reshape(-1, 3)
-    places = np.arange(0, len(pixels) - lag, len(pixels) // _PAIRS | 1)
+    # An even stride could meet the same few columns in every row.
+    places = np.random.default_rng(0).integers(len(pixels), size=_PAIRS)
     places = places[places % picture.shape[1] < picture.shape[1] - lag]
     if picture.visible is not None:
         places = places[picture.visible.ravel()[places] & picture.visible.ravel()[places + lag]]
     if not len(places):
-        return 0.0
-    one, other = (
-        features_of(picture.colours(pixels[at].astype(np.float32)), space) for at in (places, places + lag)
-    )
-    halves = np.square(one - other).sum(axis=1) / 2
-    return float(np.minimum(halves, 5 * np.percentile(halves, 75)).mean())
+        return np.empty(0)
+    colours = picture.colours(pixels[np.concatenate([places, places + lag])].astype(np.float32))
+    one, other = np.split(features_of(colours, space), 2)
+    return np.square(one - other).sum(axis=1) / 2
 
 
 def auto_curve(
@@ -110,8 +115,8 @@ def auto_curve(
 
     `layout` is where the units lie, if they come from one picture.
     """
-    fits = [KMeans(k, n_init=2, tol=3e-3, random_state=seed).fit_points(points) for k in ks]
-    left = np.minimum.accumulate([fit.inertia_ for fit in fits]) / points.total
+    fits = _growing_fits(points, ks, seed)
+    left = np.array([fit.inertia_ for fit in fits]) / points.total
     unexplained = left / (left[0] or 1)
     floor = min(noise.variance, _FINEST) + 0.5 * left[-1] / points.d + 1e-9
     modes = find_modes(
@@ -133,6 +138,15 @@ def auto_curve(
         best = min(best, ks[int((left <= noise_level).argmax())])
     centres = _with_distant(fits[best - 1].cluster_centers_, modes, left[best - 1])[: len(ks)]
     return KCurve("auto", ks, unexplained.tolist(), len(centres)), centres if len(centres) > best else None
+
+
+def _growing_fits(points: Points, ks: list[int], seed: int) -> list[KMeans]:
+    """k-means for each K. Each starts from the centres of the last, so it needs few steps."""
+    rng, fits, centres = np.random.default_rng(seed), [], None
+    for k in ks:
+        fits.append(KMeans(k, init=kmeans_plus_plus(points, k, rng, centres), tol=3e-3).fit_points(points))
+        centres = fits[-1].cluster_centers_
+    return fits
 
 
 def _colours_under_noise(patches: np.ndarray, most: int, noise: float) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bgsub.jit import kernel
 from bgsub.media.archive import read_archive, write_archive
 
 WEIGHTS = Path(__file__).with_name("border_model.npz")
@@ -26,11 +27,14 @@ class Network(NamedTuple):
 
     def hidden(self, features: np.ndarray) -> np.ndarray:
         """The hidden units for each row of features."""
-        return np.maximum(features @ self.inner + self.inner_bias, 0)
+        sums = np.tile(self.inner_bias, (len(features), 1))
+        _add_product(np.ascontiguousarray(features), self.inner, sums)
+        return np.maximum(sums, 0)
 
     def chances(self, features: np.ndarray) -> np.ndarray:
         """The output for each row of features."""
-        return 0.5 + 0.5 * np.tanh(0.5 * (self.hidden(features) @ self.outer + self.outer_bias))
+        log_odds = np.einsum("ij,j->i", self.hidden(features), self.outer) + self.outer_bias
+        return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
 
 class BorderModel(NamedTuple):
@@ -56,3 +60,13 @@ def shipped_model() -> BorderModel:
     return BorderModel(
         *(Network(*(arrays[f"{stage}.{name}"] for name in Network._fields)) for stage in BorderModel._fields)
     )
+
+
+@kernel
+def _add_product(left: np.ndarray, right: np.ndarray, sums: np.ndarray) -> None:
+    """`sums += left @ right`. BLAS would wake its own threads, which on a busy machine costs far more."""
+    for row in range(len(left)):
+        for inner in range(len(right)):
+            factor = left[row, inner]
+            for column in range(right.shape[1]):
+                sums[row, column] += factor * right[inner, column]

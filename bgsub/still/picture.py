@@ -120,8 +120,8 @@ def _check(image: np.ndarray) -> None:
 def _window(image: np.ndarray, alpha: np.ndarray | None, white: int) -> tuple[float, float]:
     """The start and span of the part of 0..1 that eight bits will cover: all, unless the image is faint."""
     pixels = image.reshape(image.shape[0] * image.shape[1], -1)[:, :3]
-    stride = len(pixels) // 20_000 | 1
-    sample = (pixels[::stride] if alpha is None else pixels[alpha.ravel() > 0][::stride]) / white
+    places = len(pixels) if alpha is None else np.flatnonzero(alpha)
+    sample = pixels[np.random.default_rng(0).choice(places, min(len(pixels), 20_000))] / white
     low, high = map(float, np.percentile(sample, (0.1, 99.9)))
     # Room on both sides lets a small object stand out, but one hot pixel cannot crush the rest.
     span = 3 * (high - low)

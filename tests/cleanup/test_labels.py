@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bgsub.cleanup.morphology import closed_labels, median_labels, opened_labels
+from bgsub.cleanup.morphology import closed, closed_labels, median_labels, opened, opened_labels
 from bgsub.cleanup.pieces import connected_pieces
 
 
@@ -16,6 +16,18 @@ def test_specks_go_to_the_class_around_them_and_borders_stay(step):
     specked = clean.copy()
     specked[5, 5], specked[9:11, 17:19], specked[12, 30] = 7, 2, 0
     assert np.array_equal(step(specked, 5), clean)
+
+
+@pytest.mark.parametrize("size", [9, 21, 60])
+@pytest.mark.parametrize("degrees", [0, 20, 45, 135])
+def test_the_size_is_a_width_in_every_direction(size, degrees):
+    y, x = np.mgrid[-100:100, -100:100]
+    across = np.abs(x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees)))
+    for width, stays in ((0.75 * size, False), (1.25 * size, True)):
+        bar = (across < width / 2) * np.uint8(255)
+        assert opened(bar, size)[100, 100] == 255 * stays
+        assert np.array_equal(closed(~bar, size), ~opened(bar, size))
+        assert (opened(bar, size) <= bar).all()
 
 
 def test_the_median_of_two_labels_is_the_usual_one():

@@ -49,6 +49,11 @@ def test_auto_parts_close_colours_under_strong_noise(k):
     assert bgsub.segment(bands(k, 16, colours, size=(150, 280))[0]).k == k
 
 
+@pytest.mark.parametrize("size", [(120, 90), (2000, 91)])
+def test_auto_tells_noise_from_the_edges_of_narrow_stripes(size):
+    assert bgsub.segment(bands(6, 20, size=size)[0]).k == 6
+
+
 def test_auto_stops_on_a_photo_where_bic_does_not():
     result = bgsub.segment(photo_like())
     assert 4 <= result.k == result.k_curve.best <= 10
