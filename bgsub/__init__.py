@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from bgsub.video.result import Result as Result
     from bgsub.video.subtractor import Subtractor as Subtractor
 
+__version__ = "0.1.0"
+
 # Names load on first use: NumPy, numba and OpenCV would cost `bgsub --help` half a second.
 _HOMES = {
     "FuzzyCMeans": "bgsub.cluster.fuzzy",

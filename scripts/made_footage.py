@@ -123,6 +123,16 @@ class Trip(NamedTuple):
     stays: float = 0.0  # seconds for which it is parked at its goal
 
 
+# One event each: a walker, a fast car, a far figure, a car that parks, and a walker still going at the end.
+TRIPS = [
+    Trip(2.0, 5.0, (60, 230), (380, 240)),
+    Trip(8.0, 9.0, (520, 270), (0, 270), (120, 50), (160, 90, 40)),
+    Trip(12.0, 15.0, (250, 205), (340, 205), (9, 20), (30, 30, 30)),
+    Trip(18.0, 20.5, (0, 300), (330, 300), (120, 50), (40, 190, 210), stays=math.inf),
+    Trip(25.0, 28.0, (600, 200), (480, 215), colour=(150, 60, 140)),
+]
+
+
 def with_trips(scene: Scene, trips: Sequence[Trip]) -> Scene:
     def peopled(time: float) -> np.ndarray:
         picture = scene(time)

@@ -45,6 +45,27 @@ def scene(count=40, width=WIDTH, height=HEIGHT):
     return frames
 
 
+def visits(seconds, spans):
+    """The same background. In each span of seconds the box crosses it, from x = 10 to x = 110."""
+    frames = [scene(1)[0].copy() for _ in range(round(seconds * FPS))]
+    for start, end in spans:
+        for index in range(round(start * FPS), min(round(end * FPS), len(frames))):
+            left = 10 + round(100 * (index / FPS - start) / (end - start))
+            frames[index][40:80, left : left + 30] = BOX_COLOUR
+    return frames
+
+
+def assert_spans(events, spans, within=0.15):
+    """`events` are objects of the library or of a JSON file."""
+    found = [[each[end] for end in ("start", "end")] for each in map(_as_dict, events)]
+    assert len(found) == len(spans), found
+    np.testing.assert_allclose(found, spans, atol=within, rtol=0)
+
+
+def _as_dict(event):
+    return event if isinstance(event, dict) else event.as_dict()
+
+
 def assert_finds_box(mask, index):
     truth = np.zeros(mask.shape, bool)
     truth[box(index)] = True

@@ -39,6 +39,8 @@ def outcomes(
 
 
 def _collected(future: Future[Outcome], task: Task) -> Outcome | None:
+    if future.cancelled():
+        return None
     try:
         outcome = future.result()
     except Exception as error:  # whatever a worker or the cluster died of, the other tasks go on

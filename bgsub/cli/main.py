@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from bgsub import __version__
 from bgsub.cli.evaluate import evaluate
 from bgsub.cli.live import live, ui
 from bgsub.cli.run import run
@@ -32,7 +33,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="bgsub")
+@click.version_option(__version__)
 def main() -> None:
     """Take the moving foreground out of video, and segment still images by colour."""
 

@@ -97,9 +97,11 @@ def _without_outputs(sources: list[str], names: Sequence[str], templates: list[s
 
 def _templates(sources: Sequence[str], options: dict[str, Any], names: list[str]) -> dict[str, str]:
     templates = {name: options[name] for name in names if options[name] is not None}
-    piped = list(templates.values()).count(STANDARD_STREAM)
-    if piped and (piped > 1 or len(sources) > 1 or options["scheduler"]):
-        raise ValueError("only one output of one source, on this machine, can be written to standard output")
+    piped = [name for name, template in templates.items() if template == STANDARD_STREAM]
+    if piped and (len(piped) > 1 or options["scheduler"]):
+        raise ValueError("standard output takes only one output, and none from a cluster")
+    if piped and piped != ["events"] and len(sources) > 1:  # each event names its source
+        raise ValueError(f"{option_name(piped[0])} - takes one source")
     if not templates and (len(sources) > 1 or local_path(sources[0]) is None):
         kind = "several sources" if len(sources) > 1 else "a camera or stream"
         raise ValueError(f"name an output for {kind}, such as --overlay '{_DEFAULT_OVERLAY}'")
