@@ -1,5 +1,6 @@
 """The `bgsub` command: its subcommands, and how any of them fails."""
 
+import os
 from typing import Any
 
 import click
@@ -36,6 +37,8 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Take the moving foreground out of video, and segment still images by colour."""
+    # Otherwise some cameras take minutes to open on Windows. It must be set before OpenCV is imported.
+    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 
 main.add_command(evaluate)

@@ -80,6 +80,11 @@ LIVE = Panel(
         "cleanup": Look("Clean up the mask"),
         "opening": Look("Remove thin parts", (0, 15, 1), needs=_CLEANING),
         "closing": Look("Close gaps", (0, 15, 1), needs=_CLEANING),
+        "learning_time": Look("Learning time (s)", main=False),
+        "beta": Look("Smooth the outline", needs=_CLEANING, main=False),
+        "neighbours": Look("Neighbours", needs=_CLEANING, main=False),
+        "fill_holes": Look("Fill holes", needs=_CLEANING, main=False),
+        "min_area": Look("Smallest object (px)", needs=_CLEANING, main=False),
     },
     left_out=("fps", "modes", "resolution", "threads"),  # fixed once the model has started
 )

@@ -10,10 +10,10 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from bgsub.ui.packets import packet
 from bgsub.ui.session import LiveSession
 from bgsub.ui.status import status_of
 from bgsub.ui.views import Moment, checked_view
-from bgsub.ui.wire import packet
 
 # Enough to keep the rate up across a tunnel's round trip, and too few to build a backlog.
 _FRAMES_UNDER_WAY = 3
@@ -69,13 +69,8 @@ class Feed:
         while True:
             await self._news.wait()
             self._news.clear()
-            moment = self._session.latest
-            if (
-                moment
-                and moment is not self._sent
-                and self._views
-                and len(self._under_way) < _FRAMES_UNDER_WAY
-            ):
+            moment, ready = self._session.latest, self._views and len(self._under_way) < _FRAMES_UNDER_WAY
+            if ready and moment and moment is not self._sent:
                 self._sent = moment
                 frame = await run_in_threadpool(_frame_packet, moment, self._views)
                 self._under_way.append(moment.result.decoded.decoded_at)
@@ -90,4 +85,4 @@ class Feed:
 
 
 def _frame_packet(moment: Moment, views: dict[str, int]) -> bytes:
-    return packet({}, {view: moment.encoded(view, width) for view, width in views.items()})
+    return packet({}, {view: moment.packed(view, width) for view, width in views.items()})

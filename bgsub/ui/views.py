@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self, TypeVar
 import cv2
 import numpy as np
 
-from bgsub.ui.wire import layers
+from bgsub.ui.packets import Packed, packed
 from bgsub.video import render
-from bgsub.video.pipeline import Result
+from bgsub.video.result import Result
 from bgsub.video.subtractor import Subtractor
 
 Made = TypeVar("Made")
@@ -54,17 +54,19 @@ class Painter:
         self._subtractor, self._viewable = subtractor, render.Viewable()
         self._background: tuple[float, np.ndarray] | None = None
 
-    def draw(self, view: str, result: Result) -> np.ndarray:
-        """An 8-bit picture of the frame's size."""
+    def plain(self, view: str, result: Result) -> np.ndarray:
+        """The camera, the mask or the background, in eight bits and at the frame's size."""
         if view == "mask":
             return result.mask
         image = self._viewable(result.decoded.image)
-        if view == "overlay":
-            return render.overlay(image, result.mask)
-        if view == "cutout":
-            backdrop = self.scenery.backdrop
-            return backdrop.behind(image, result.mask) if backdrop else render.cutout(image, result.mask)
         return self._recent_background(image) if view == "background" else image
+
+    def composed(self, view: str, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """The overlay or the cut-out."""
+        if view == "overlay":
+            return render.overlay(image, mask)
+        backdrop = self.scenery.backdrop
+        return backdrop.behind(image, mask) if backdrop else render.cutout(image, mask)
 
     def _recent_background(self, frame: np.ndarray) -> np.ndarray:
         if not self._background or time.monotonic() > self._background[0] + _BACKGROUND_SECONDS:
@@ -83,17 +85,23 @@ class Moment:
         self._made: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
-    def picture(self, view: str) -> np.ndarray:
-        """A view at full size."""
-        return self._once(view, lambda: self._painter.draw(view, self.result))
+    def picture(self, view: str, halvings: int = 0) -> np.ndarray:
+        """A view at full size, or halved so many times."""
+        return self._once(("picture", view, halvings), lambda: self._drawn(view, halvings))
 
-    def encoded(self, view: str, width: int) -> list[bytes]:
-        """A view's layers, for a place that is `width` pixels wide on the screen."""
+    def packed(self, view: str, width: int) -> Packed:
+        """A view, for a place that is `width` pixels wide on the screen."""
         spare = self.result.decoded.size[0] / (_LEAST_SHARPNESS * max(width, 1))
         halvings = max(int(spare).bit_length() - 1, 0)
-        return self._once(
-            (view, halvings), lambda: layers(_halved(self.picture(view), halvings), view == "mask")
-        )
+        return self._once(("packed", view, halvings), lambda: packed(self.picture(view, halvings)))
+
+    def _drawn(self, view: str, halvings: int) -> np.ndarray:
+        if view in ("overlay", "cutout"):  # composed at the small size, which is several times quicker
+            mask = cv2.threshold(self.picture("mask", halvings), 127, 255, cv2.THRESH_BINARY)[1]
+            return self._painter.composed(view, self.picture("camera", halvings), mask)
+        if halvings:
+            return _halved(self.picture(view, halvings - 1))
+        return self._painter.plain(view, self.result)
 
     def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
         with self._locks.setdefault(key, threading.Lock()):
@@ -102,8 +110,6 @@ class Moment:
             return self._made[key]
 
 
-def _halved(image: np.ndarray, times: int) -> np.ndarray:
+def _halved(image: np.ndarray) -> np.ndarray:
     """OpenCV halves several times faster than it averages by any other factor."""
-    for _ in range(times):
-        image = cv2.resize(image, ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2))
-    return image
+    return cv2.resize(image, ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2))

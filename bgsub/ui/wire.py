@@ -1,25 +1,20 @@
-"""What travels between the page and the server: requests, pictures and downloads."""
+"""How a route takes a request, within its limit of size, and how it gives a download."""
 
 import functools
 import io
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import quote
 
-import cv2
-import numpy as np
-from PIL import Image
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from bgsub.media.images import as_bgr, encode_image, has_alpha
 from bgsub.ui.settings import MAX_UPLOAD_BYTES
 
 _MAX_JSON_BYTES = 4 * 10**6
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 88]
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -57,30 +52,6 @@ async def _body(request: Request, limit: int) -> bytes:
         if body.tell() + body.write(chunk) > limit:
             raise too_large
     return body.getvalue()
-
-
-def layers(image: np.ndarray, exact: bool = False) -> list[bytes]:
-    """An 8-bit picture as image files: its colours, then any alpha. `exact` colours travel without loss.
-
-    A JPEG and a PNG of the alpha alone take a fraction of the time of one PNG of all four channels.
-    """
-    if has_alpha(image):
-        return [*layers(as_bgr(image), exact), _alpha_png(cv2.extractChannel(image, 3))]
-    return [encode_image(image) if exact else cv2.imencode(".jpg", image, _JPEG)[1].tobytes()]
-
-
-def _alpha_png(alpha: np.ndarray) -> bytes:
-    picture, file = Image.fromarray(alpha), io.BytesIO()
-    picture.putpalette(bytes(3 * 256))
-    picture.save(file, "PNG", transparency=bytes(range(256)), compress_level=1)
-    return file.getvalue()
-
-
-def packet(facts: Mapping[str, Any], pictures: Mapping[str, Sequence[bytes]]) -> bytes:
-    """A line of JSON, with the size of each layer of each picture, and then the layers. See picture.js."""
-    sizes = [[name, [len(layer) for layer in files]] for name, files in pictures.items()]
-    head = json.dumps({**facts, "pictures": sizes}, allow_nan=False).encode()
-    return b"".join([head, b"\n", *(layer for files in pictures.values() for layer in files)])
 
 
 def download(name: str, content: bytes) -> Response:

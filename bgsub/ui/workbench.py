@@ -17,8 +17,8 @@ from bgsub.still.render import with_alpha
 from bgsub.still.result import Segmentation
 from bgsub.still.segmenter import segment
 from bgsub.still.settings import SegmentSettings
+from bgsub.ui.packets import Packed, packed
 from bgsub.ui.strokes import seeds_of
-from bgsub.ui.wire import layers
 
 SHOWN_PIXELS = 1_200_000
 
@@ -52,19 +52,19 @@ class Still:
         """The image at the size at which it is shown."""
         return reduced(self.image, SHOWN_PIXELS)
 
-    def original(self) -> list[bytes]:
-        """The layers of `small` in eight bits, as the segmentation sees it."""
+    def original(self) -> Packed:
+        """`small` in eight bits, as the segmentation sees it."""
         picture = Picture.of(self.small)
         return self.shown(with_alpha(picture.bgr, picture.alpha), flat=False)
 
-    def shown(self, picture: np.ndarray, flat: bool) -> list[bytes]:
-        """The layers of a picture of this image, at the size for the page. `flat` colours are not mixed."""
+    def shown(self, picture: np.ndarray, flat: bool) -> Packed:
+        """A picture of this image, at the size for the page. `flat` colours are not mixed."""
         height, width = self.small.shape[:2]
         if flat:
             picture = cv2.resize(picture, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         elif picture.shape[:2] != (height, width):
             picture = reduced(picture, SHOWN_PIXELS)
-        return layers(as_8bit(picture), exact=flat or height * width <= _MAGNIFIED_PIXELS)
+        return packed(as_8bit(picture), exact=flat or height * width <= _MAGNIFIED_PIXELS)
 
     def segmented(self, settings: SegmentSettings, strokes: Any, preview: bool) -> Outcome:
         """Without `preview`, this is what `bgsub segment` gives."""
@@ -73,11 +73,7 @@ class Still:
             scale = image.shape[1] / self.image.shape[1]
             keywords |= {name: type(keywords[name])(keywords[name] * scale) for name in _SETTINGS_IN_PIXELS}
         seeds = seeds_of(strokes, image.shape)
-        if (
-            seeds is not None
-            and settings.k == "auto"
-            and seeds.max() == seeds.min(initial=255, where=seeds > 0)
-        ):
+        if seeds is not None and settings.k == "auto" and np.ptp(seeds[seeds > 0]) == 0:
             keywords["k"] = 2  # what is painted, and the rest
         return Outcome(segment(image, seeds=seeds, **keywords), seeds)
 

@@ -13,7 +13,8 @@ from bgsub.still.outputs import KINDS, Wish
 from bgsub.still.settings import SegmentSettings
 from bgsub.ui.command_line import changes, command_line
 from bgsub.ui.controls import WORKBENCH
-from bgsub.ui.wire import download, packet, taking_file, taking_json
+from bgsub.ui.packets import packet
+from bgsub.ui.wire import download, taking_file, taking_json
 from bgsub.ui.workbench import Outcome, Still, Workbench
 
 # The outputs of `bgsub segment` that can be shown, and whether each is made of flat colours.

@@ -66,7 +66,7 @@ class Backdrop:
             self._picture = as_bgr(read_image(choice))
         elif choice != "blur":
             self._picture = np.array([[_colour(choice)]], np.uint8)
-        self._fitted = self._picture
+        self._fitted: dict[tuple[int, ...], np.ndarray] = {}  # by shape
 
     def behind(self, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """The foreground of an 8-bit BGR image over this backdrop."""
@@ -86,15 +86,15 @@ class Backdrop:
 
     def _filling(self, shape: tuple[int, ...]) -> np.ndarray:
         """The picture, cropped in the middle to fill the frame without being stretched."""
-        assert self._picture is not None and self._fitted is not None
-        if self._fitted.shape[:2] != shape:
+        assert self._picture is not None
+        if shape not in self._fitted:
             scale = min(side / wanted for side, wanted in zip(self._picture.shape, shape, strict=False))
             height, width = (max(round(side * scale), 1) for side in shape)
             top, left = (self._picture.shape[0] - height) // 2, (self._picture.shape[1] - width) // 2
             middle = self._picture[top : top + height, left : left + width]
             smoothing = cv2.INTER_AREA if scale > 1 else cv2.INTER_CUBIC
-            self._fitted = cv2.resize(middle, shape[::-1], interpolation=smoothing)
-        return self._fitted
+            self._fitted[shape] = cv2.resize(middle, shape[::-1], interpolation=smoothing)
+        return self._fitted[shape]
 
 
 def is_backdrop_file(choice: str) -> bool:

@@ -38,7 +38,7 @@ for (const type of ["input", "pointerup"]) {
 const drawImage = CanvasRenderingContext2D.prototype.drawImage;
 CanvasRenderingContext2D.prototype.drawImage = function (...values) {
   drawImage.apply(this, values);
-  if (this.globalCompositeOperation !== "copy") return;
+  if (this.globalCompositeOperation === "source-over") return; // an alpha layer, before its colours
   probe.draws.set(this.canvas, (probe.draws.get(this.canvas) ?? 0) + 1);
   if (this.canvas.id === "result") requestAnimationFrame(() => (probe.shown ??= performance.now()));
 };

@@ -108,7 +108,7 @@ export async function startWorkbench(reveal) {
   panel = new Panel(byId("workbench-controls"), await (await get("/workbench/controls")).json(), update);
   seeds = new Seeds(update);
   radios(byId("kinds"), Object.entries(KINDS), (chosen) => {
-    kind = chosen;
+    [kind, previewing] = [chosen, image.large]; // another kind may take much longer
     update();
   })(kind);
   byId("save-png").onclick = () => save({});
