@@ -81,10 +81,12 @@ def blend(gaussians: Gaussians, moments: Moments, covariances: np.ndarray, rate:
 
 def normalised(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The posteriors and each row's log density, from an `(n, k)` table of `Gaussians.quadrics` costs."""
-    lowest = costs.min(axis=1, keepdims=True)
-    odds = np.exp(0.5 * (lowest - costs))
-    total = odds.sum(axis=1, keepdims=True)
-    return odds / total, (np.log(total) - 0.5 * lowest)[:, 0]
+    odds = -0.5 * np.ascontiguousarray(costs.T)  # NumPy reduces short rows slowly
+    highest = odds.max(axis=0)
+    odds -= highest
+    total = np.exp(odds, out=odds).sum(axis=0)
+    odds /= total
+    return odds.T.copy(), np.log(total) + highest
 
 
 @kernel

@@ -48,9 +48,10 @@ class FuzzyCMeans(CentreEstimator):
 
 def memberships(squared_distances: np.ndarray, m: float) -> np.ndarray:
     """Memberships from an `(n, k)` float64 table. Ratios to the nearest centre cannot overflow."""
-    padded = squared_distances + _TINY
-    closeness = (padded.min(axis=1, keepdims=True) / padded) ** (1 / (m - 1))
-    return closeness / closeness.sum(axis=1, keepdims=True)
+    padded = np.add(squared_distances.T, _TINY, order="C")  # NumPy reduces short rows slowly
+    closeness = (padded.min(axis=0) / padded) ** (1 / (m - 1))
+    closeness /= closeness.sum(axis=0)
+    return closeness.T.copy()
 
 
 @kernel

@@ -20,9 +20,7 @@ from bgsub.still.auto_k import SMALLEST_OBJECT, Layout, Noise, auto_curve
 from bgsub.still.classes import round_gaussians, subset
 from bgsub.still.settings import SegmentSettings
 
-SAMPLE_SIZE = 3000
-
-_POINTS_PER_CLASS = 100
+_SAMPLE_BASE, _SAMPLE_PER_CLASS = 1000, 100
 _CENTRE_TOLERANCE = 1e-3
 _OUTLYING = 16  # times the mean squared distance from the nearest centre
 _TRIAL_STEPS = 3
@@ -41,8 +39,10 @@ class Sample(NamedTuple):
     layout: Layout | None = None
 
     def thinned(self, settings: SegmentSettings) -> "Sample":
-        """A few thousand units that stand for all."""
-        size = max(SAMPLE_SIZE, _POINTS_PER_CLASS * (0 if isinstance(settings.k, str) else settings.k))
+        """A thousand or two units that stand for all."""
+        size = _SAMPLE_BASE + _SAMPLE_PER_CLASS * (
+            settings.max_k if isinstance(settings.k, str) else settings.k
+        )
         points = self.layout.units if self.layout else Points(self.features, self.weights, settings.threads)
         drawn, weights = draw_coreset(points, size, _strata(self.colours))
         return self._replace(features=self.features[drawn], colours=self.colours[drawn], weights=weights)
@@ -61,6 +61,10 @@ class Fit(NamedTuple):
         """With the classes of those numbers, in that order."""
         return self._replace(gaussians=subset(self.gaussians, kept), colours=self.colours[kept])
 
+    def without(self, label: int) -> "Fit":
+        """With all classes but one."""
+        return self.only(np.delete(np.arange(len(self.colours)), label))
+
 
 def fit_classes(sample: Sample, settings: SegmentSettings, seeds: list[Points] | None = None) -> Fit:
     """Classes run from dark to light, or follow `seeds`: the painted units of each class."""
@@ -68,23 +72,25 @@ def fit_classes(sample: Sample, settings: SegmentSettings, seeds: list[Points] |
     fitter = _Fitter(points, settings, scaled_floor(points, settings.covariance_floor, _FLOOR_SHARE))
     fit = fitter.seeded(seeds) if seeds else fitter.unseeded(sample)
     while True:
-        best = assign(points, fit.gaussians.quadrics()).best
-        weights = np.bincount(best, sample.weights, len(fit.gaussians.weights))
-        if seeds or len(weights) == 1 or weights.min() >= settings.min_share * points.total:
-            break
-        fit = fit._replace(
-            gaussians=subset(fit.gaussians, np.delete(np.arange(len(weights)), weights.argmin()))
-        )
-    sums = np.array(
-        [np.bincount(best, sample.weights * channel, len(weights)) for channel in sample.colours.T]
-    ).T
-    colours = sums / np.maximum(weights, 1e-300)[:, None]
+        weights, colours = _members(sample, points, fit.gaussians)
+        fit = fit._replace(colours=colours)
+        if seeds:
+            return fit
+        if len(weights) == 1 or weights.min() >= settings.min_share * points.total:
+            return fit.only(np.argsort(colours @ _LUMA, kind="stable"))
+        fit = fit.without(int(weights.argmin()))
+
+
+def _members(sample: Sample, points: Points, gaussians: Gaussians) -> tuple[np.ndarray, np.ndarray]:
+    """The weight and mean colour of each class's units. A class with none takes the nearest one's colour."""
+    best, k = assign(points, gaussians.quadrics()).best, len(gaussians.weights)
+    weights = np.bincount(best, sample.weights, k)
+    sums = np.array([np.bincount(best, sample.weights * channel, k) for channel in sample.colours.T])
+    colours = (sums / np.maximum(weights, 1e-300)).T
     for unused in np.flatnonzero(weights == 0):
-        colours[unused] = sample.colours[
-            np.square(sample.features - fit.gaussians.means[unused]).sum(axis=1).argmin()
-        ]
-    fit = fit._replace(colours=colours)
-    return fit if seeds else fit.only(np.argsort(colours @ _LUMA, kind="stable"))
+        nearest = np.square(sample.features - gaussians.means[unused]).sum(axis=1).argmin()
+        colours[unused] = sample.colours[nearest]
+    return weights, colours
 
 
 @dataclasses.dataclass
@@ -134,20 +140,18 @@ class _Fitter:
             return distinct
         else:
             curve, start = auto_curve(self.points, ks, sample.noise, sample.layout, settings.random_state)
-        fit = _distinct(sample, curve.best) or (
-            self._fresh(curve.best) if start is None else self._from(start)
-        )
+        fit = _distinct(sample, curve.best)
+        if fit is None:
+            fit = self._fresh(curve.best) if start is None else self._from(start)
         return fit._replace(curve=curve)
 
     def _fresh(self, k: int) -> Fit:
         if self.settings.method == "gmm":
             return _of_mixture(self._best_mixture(k))
         kmeans = self._kmeans(k, self.settings.restarts)
-        return (
-            self._of_centres(kmeans)
-            if self.settings.method == "kmeans"
-            else self._from(kmeans.cluster_centers_)
-        )
+        if self.settings.method == "kmeans":
+            return self._of_centres(kmeans)
+        return self._from(kmeans.cluster_centers_)
 
     def _best_mixture(self, k: int) -> GaussianMixture:
         """k-means would rather split a large class than give one to a small object, so that is tried too."""
@@ -209,8 +213,8 @@ def _of_mixture(mixture: GaussianMixture) -> Fit:
 def _distinct(sample: Sample, most: int) -> Fit | None:
     """One class for each colour, if there are at most `most`."""
     features = sample.features.astype(float).round(3)
-    if len(np.unique(features[: 4 * most] @ np.sqrt(np.arange(2, 2 + features.shape[1]) + 0.1))) > most:
-        return None
+    if len({tuple(row) for row in features[: 4 * most].tolist()}) > most:
+        return None  # as for any photo, without sorting it all
     colours = np.unique(features, axis=0)
     if len(colours) > most:
         return None
@@ -221,11 +225,8 @@ def _distinct(sample: Sample, most: int) -> Fit | None:
 def _otsu_centres(sample: Sample) -> np.ndarray:
     """The mean features on each side of the brightness threshold that best separates the two."""
     order = np.argsort(sample.colours @ _LUMA, kind="stable")
-    brightness, weights, features = (
-        sample.colours[order] @ _LUMA,
-        sample.weights[order],
-        sample.features[order],
-    )
+    weights, features = sample.weights[order], sample.features[order]
+    brightness = sample.colours[order] @ _LUMA
     below = np.cumsum(weights)[:-1]
     excess = np.cumsum(weights * (brightness - np.average(brightness, weights=weights)))[:-1]
     cut = 1 + int((excess**2 / (below * (weights.sum() - below))).argmax())

@@ -11,7 +11,7 @@ from bgsub.still.picture import Picture, reduced
 from bgsub.still.pixels import enlarged
 from bgsub.still.region_graph import RegionGraph
 from bgsub.still.settings import SegmentSettings
-from bgsub.still.superpixels import superpixels_of_planes
+from bgsub.still.superpixels import superpixels
 
 _WORKING_PIXELS = 160_000
 _SUPERPIXELS = 900
@@ -40,7 +40,7 @@ def superpixel_graph(bgr: np.ndarray) -> tuple[np.ndarray, RegionGraph]:
     lab = lab_planes(bgr)
     pixels = lab[0].size
     wanted = min(_SUPERPIXELS, max(pixels // _SMALLEST_SUPERPIXEL, min(pixels, 64)))
-    labels, count = superpixels_of_planes(lab, wanted)
+    labels, count = superpixels(lab, wanted)
     return labels, RegionGraph.of(lab, labels, count)
 
 

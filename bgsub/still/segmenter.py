@@ -46,7 +46,7 @@ def segment(
         # Smoothing can take a class that was just large enough under the limit.
         if not chosen.min_share or numbers is not None or result.shares.min() >= chosen.min_share:
             return result
-        fit = fit.only(np.delete(np.arange(result.k), result.shares.argmin()))
+        fit = fit.without(int(result.shares.argmin()))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

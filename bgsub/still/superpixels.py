@@ -7,19 +7,13 @@ import numpy as np
 
 from bgsub.cleanup.pieces import connected_pieces
 from bgsub.jit import kernel
-from bgsub.still.features import lab_planes
 
 _COMPACTNESS = 10.0  # the colour difference that weighs as much as one grid step
 _ITERATIONS = 5
 
 
-def superpixels(bgr: np.ndarray, count: int) -> tuple[np.ndarray, int]:
-    """About `count` connected superpixels of an 8-bit image, as int32 numbers from 0, and their count."""
-    return superpixels_of_planes(lab_planes(bgr), count)
-
-
-def superpixels_of_planes(lab: np.ndarray, count: int) -> tuple[np.ndarray, int]:
-    """`superpixels`, for float32 Lab of the shape `(3, h, w)`."""
+def superpixels(lab: np.ndarray, count: int) -> tuple[np.ndarray, int]:
+    """About `count` connected superpixels of `(3, h, w)` Lab, as int32 numbers from 0, and their count."""
     _, height, width = lab.shape
     step = max(math.sqrt(height * width / count), 1)
     down = min(max(round(height / step), 1), count)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bgsub.jit import kernel
-from bgsub.still.features import features_of
+from bgsub.still.features import features_of, lab_planes
 from bgsub.still.picture import Picture, reduced
 from bgsub.still.pixels import enlarged, totals
 from bgsub.still.settings import SegmentSettings
@@ -54,7 +54,7 @@ def _places(picture: Picture, settings: SegmentSettings) -> np.ndarray:
     full = picture.opaque()
     small = reduced(full, max(_WORKING_PIXELS, 16 * settings.superpixels))
     if settings.superpixels:
-        rows = superpixels(small, settings.superpixels)[0]
+        rows = superpixels(lab_planes(small), settings.superpixels)[0]
     else:
         rows = np.arange(small.size // 3, dtype=np.int32).reshape(small.shape[:2])
     return enlarged(rows, small, full, settings.threads)
