@@ -100,10 +100,8 @@ def _session(source: str, options: dict[str, Any]) -> "LiveSession":
     if start["frozen"] and not (start["load_model"] or start["plate"]):
         raise click.UsageError("--frozen needs --load-model or --plate")
     try:
-        reading, scenery = (
-            SourceSettings(**given(SourceSettings, options)),
-            Scenery.of(options.get("backdrop")),
-        )
+        reading = SourceSettings(**given(SourceSettings, options))
+        scenery = Scenery.of(options.get("backdrop"))
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     zones = zones_of({"watch": (), "ignore": (), **options})

@@ -34,13 +34,13 @@ class LiveFrames:
         return time.monotonic() < self._due
 
     def looping(
-        self, reader: Reader, frames_of: Callable[[Reader], Iterator[Frame]]
+        self, reader: Reader, frames_of: Callable[[Reader], Iterator[Frame]], once: bool
     ) -> Generator[Frame, None, None]:
-        """A file at its own pace, over and over."""
+        """A file at its own pace, over and over unless it can be read only `once`."""
         while True:
             with contextlib.closing(reader):
                 yield from self._continued(playback.paced(frames_of(reader), self._closed))
-            if self._closed.is_set():
+            if once or self._closed.is_set():
                 return
             reader = self._connect()
 

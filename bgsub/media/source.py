@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import math
 import threading
@@ -17,7 +18,7 @@ from bgsub.media.folder import FolderReader
 from bgsub.media.frames import Frame, Reader, StreamInfo
 from bgsub.media.handoff import Handoff, queue_depth
 from bgsub.media.live import LiveFrames
-from bgsub.media.names import Recording, SourceName, camera_of, local_path, shown_name
+from bgsub.media.names import STANDARD_STREAM, Recording, SourceName, camera_of, local_path, shown_name
 from bgsub.media.parts import PartsReader
 from bgsub.media.settings import DEFAULT_FPS, SourceSettings
 from bgsub.media.video import VideoReader
@@ -170,9 +171,8 @@ class Source:
                 self._deliver_newest(self._live.reconnecting(reader))
             elif self._loop:
                 self._asked.wait()  # or the model would miss the start, where the scene is often empty
-                self._deliver_newest(
-                    self._live.looping(reader, lambda each: self._file_frames(each, math.inf))
-                )
+                whole = functools.partial(self._file_frames, duration=math.inf)
+                self._deliver_newest(self._live.looping(reader, whole, once=self._source == STANDARD_STREAM))
             else:
                 with contextlib.closing(reader):
                     self._deliver_all(self._file_frames(reader, self.settings.duration))

@@ -18,12 +18,13 @@ _serial_numbers = itertools.count()
 def status_of(session: LiveSession) -> dict[str, Any]:
     """Answers and the feed overtake each other, so `serial` tells the page which is newer."""
     source, scenery = session.source, session.painter.scenery
+    size = source and (source.info.width, source.info.height)
     return {
         "serial": next(_serial_numbers),
         "name": session.name,
         "state": session.state,
         "failure": session.failure and str(session.failure),
-        "size": source and [source.info.width, source.info.height],
+        "size": size,
         "aspect": source and float(source.info.pixel_shape * source.info.width / source.info.height),
         "frames": session.latest.result.index + 1 if session.latest else 0,
         "dropped": source.dropped if source else 0,
@@ -34,9 +35,7 @@ def status_of(session: LiveSession) -> dict[str, Any]:
         "countdown": session.countdown,
         "captures": session.captures,
         "recordings": [_recording(recorder) for recorder in session.recordings],
-        "zones": zones.described(session.job.zones, (source.info.width, source.info.height))
-        if source
-        else [],
+        "zones": zones.described(session.job.zones, size) if size else [],
         "command": _command(session),
         "settingsFile": _settings_file(session),
     }
@@ -50,19 +49,15 @@ def _recording(recorder: Recorder) -> dict[str, Any]:
 def _chosen_settings(session: LiveSession) -> dict[str, Any]:
     """Those that were given as options, or have been changed since."""
     settings = session.subtractor.settings
-    return {name: getattr(settings, name) for name in session.job.settings} | changes(
-        settings, session.first_settings
-    )
+    given = {name: getattr(settings, name) for name in session.job.settings}
+    return given | changes(settings, session.first_settings)
 
 
 def _settings_file(session: LiveSession) -> str:
     """Only what `run` takes too. It has no default of its own for a camera, so that is stated."""
     values = changes(session.subtractor.settings, ModelSettings()) | _chosen_settings(session)
-    parts = (
-        "# For bgsub run or bgsub live, with --config\n" + settings_file(values),
-        session.job.zones.as_toml(),
-    )
-    return "\n".join(filter(None, parts))
+    head = "# For bgsub run or bgsub live, with --config\n" + settings_file(values)
+    return "\n".join(filter(None, (head, session.job.zones.as_toml())))
 
 
 def _command(session: LiveSession) -> str:

@@ -63,6 +63,14 @@ def test_a_stream_that_is_lost_and_comes_back(visit, tmp_path, kind, fault, cure
     assert PASSWORD not in said + log
 
 
+def test_standard_input_plays_once():
+    with (
+        Path(write_video("a.mkv", scene(5))).open("rb") as video,
+        served("live", "-", stdin=video) as (_, server),
+    ):
+        assert server.wait(60) == 0
+
+
 @posix
 def test_the_browser_is_given_a_link_that_works_once():
     """Other users can read the command line of a browser."""
@@ -90,8 +98,9 @@ def test_the_browser_is_given_a_link_that_works_once():
     [
         ("live", 1, "camera 0: cannot be opened"),
         ("live missing.mp4", 1, "missing.mp4: "),
+        ("live rtsp://me:secret@127.0.0.1:{deaf}/door", 1, "error: rtsp://127.0.0.1:"),
         ("live a.mp4 --plate small.png", 1, "the model was learned at size 16x12"),
-        ("live a.mp4 --port TAKEN", 1, "cannot listen on 127.0.0.1"),
+        ("live a.mp4 --port {taken}", 1, "cannot listen on 127.0.0.1"),
         ("live a.mp4 --backdrop grean", 2, "backdrop 'grean'"),
         ("live a.mp4 --frozen", 2, "--frozen needs"),
         ("live a.mp4 --duration 0.2", 0, "Ctrl-C ends it"),
@@ -102,8 +111,10 @@ def test_how_it_ends(camera, arguments, status, words):
     camera.picture = None
     write_video("a.mp4", scene(3))
     cv2.imwrite("small.png", EMPTY[:12, :16])
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        command, *rest = arguments.replace("TAKEN", str(taken.getsockname()[1])).split()
+    with socket.create_server(("127.0.0.1", 0)) as taken, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        ports = {"taken": taken.getsockname()[1], "deaf": deaf.getsockname()[1]}
+        command, *rest = arguments.format(**ports).split()
         done = CliRunner().invoke(
             main, [command, "--no-browser", "--port", "0", *rest], catch_exceptions=False
         )

@@ -71,7 +71,7 @@ def test_backdrops(mask_tab, camera):
     mask_tab.wait_to_see("cutout", sea, RIGHT, ELSEWHERE)
 
 
-def test_the_page_for_obs_is_transparent_around_the_foreground(mask_tab, visit):
+def test_the_page_for_obs_is_transparent_around_the_foreground(mask_tab, visit, camera):
     page = visit(mask_tab.copied("Copy the OBS URL"), size=(160, 120)).page
 
     def shot():
@@ -79,6 +79,10 @@ def test_the_page_for_obs_is_transparent_around_the_foreground(mask_tab, visit):
 
     wait_for(lambda: shot()[..., 3].any())
     assert alike(shot(), (*BOX_COLOUR, 255), LEFT) and not shot()[:, 70:, 3].any()
+    camera.picture = with_boxes(RIGHT)
+    wait_for(lambda: alike(shot(), (*BOX_COLOUR, 255), RIGHT) and not shot()[:, :90, 3].any())
+    camera.picture = EMPTY
+    wait_for(lambda: not shot()[..., 3].any())
 
 
 def with_a_faint_box():
@@ -210,8 +214,8 @@ def test_zones_from_the_keyboard_serve_bgsub_run(tab):
 def test_both_tabs_fit_a_laptop_and_a_phone(site, visit, size, touch):
     site.request("/workbench/open", cv2.imencode(".png", EMPTY)[1].tobytes(), name="long name " * 20)
     page = visit(site.url, size=size, is_mobile=touch, has_touch=touch).page
+    page.wait_for_selector("#pair[aria-busy=false]", state="attached")
     for picture in "#stage", "#result":
-        page.locator(picture).wait_for()
         expect(page.locator(picture)).to_be_in_viewport(ratio=0.99)
         boxes = page.locator("button:visible, input:visible").evaluate_all(
             "all => all.map((each) => each.getBoundingClientRect().toJSON())"

@@ -5,11 +5,12 @@ import time
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
-from footage import read_video, wait_for
+from footage import BOX_COLOUR, read_video, wait_for
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pages import EMPTY, LEFT, RIGHT, inner, with_boxes
+from pages import EMPTY, LEFT, RIGHT, alike, inner, with_boxes
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -100,10 +101,8 @@ def test_no_request_crashes_the_server_or_ends_the_stream(site):
             assert site.request(path, body).status in (200, 400)
 
     check()
-    assert (
-        site.request("/live/zones", {"zones": [{"name": "a", "points": [[2, 2], [3, 2], [3, 3]]}]}).status
-        == 400
-    )
+    outside = {"name": "a", "points": [[2, 2], [3, 2], [3, 3]]}
+    assert site.request("/live/zones", {"zones": [outside]}).status == 400
     site.let_frames_pass()
 
 
@@ -126,6 +125,18 @@ def test_a_tab_that_does_not_draw_gets_no_backlog_and_holds_up_no_other(site):
         stuck.close_socket()
         site.let_frames_pass()
         assert frames_in(other, 0.5, drawn=True) > 3
+
+
+def test_a_small_place_gets_a_small_picture(site, camera):
+    camera.picture = with_boxes(LEFT)
+    site.facts("/live/backdrop", {"option": "#0000ff"})
+    site.let_frames_pass(3)
+    with feed(site) as socket:
+        socket.send(json.dumps({"views": {"cutout": 80}}))
+        jpeg = next(each for each in socket if isinstance(each, bytes)).partition(b"\n")[2]
+    small = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    shown = cv2.resize(small, None, fx=2, fy=2)
+    assert small.shape == (60, 80, 3) and alike(shown, BOX_COLOUR, LEFT) and alike(shown, (255, 0, 0), RIGHT)
 
 
 @pytest.mark.parametrize(("view", "suffix"), [("mask", "mkv"), ("cutout", "webm")])
