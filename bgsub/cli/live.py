@@ -12,6 +12,7 @@ import click
 from bgsub.cli.config import config_option
 from bgsub.cli.options import Command, given, options_of, source_options
 from bgsub.cli.signals import signals_request_stop
+from bgsub.cli.start_options import start_of, start_options
 from bgsub.cli.terminal import logger
 from bgsub.cli.zone_options import zone_options, zones_of
 from bgsub.media.settings import SourceSettings
@@ -48,9 +49,7 @@ def _page_options(command: Command) -> Command:
 @click.argument("source", default=_FIRST_CAMERA)
 @_page_options
 @click.option("--backdrop", metavar="blur|COLOUR|IMAGE", help="Put the cut-out over this.")
-@click.option("--load-model", metavar="PATH", help="Go on from a saved model, and with its settings.")
-@click.option("--plate", metavar="IMAGE", help="Start from a picture of the empty scene.")
-@click.option("--frozen/--no-frozen", default=None, help="Keep the loaded model or the plate as it is.")
+@start_options
 @zone_options
 @source_options()
 @options_of(ModelSettings)
@@ -94,18 +93,13 @@ def _session(source: str, options: dict[str, Any]) -> "LiveSession":
     from bgsub.ui.views import Scenery
     from bgsub.video.job import Job
 
-    start = {name: options.get(name) for name in ("load_model", "plate", "frozen")}
-    if start["load_model"] and start["plate"]:
-        raise click.UsageError("--plate and --load-model exclude each other")
-    if start["frozen"] and not (start["load_model"] or start["plate"]):
-        raise click.UsageError("--frozen needs --load-model or --plate")
     try:
         reading = SourceSettings(**given(SourceSettings, options))
         scenery = Scenery.of(options.get("backdrop"))
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     zones = zones_of({"watch": (), "ignore": (), **options})
-    job = Job(source, [], reading, given(ModelSettings, options), zones=zones, **start)
+    job = Job(source, [], reading, given(ModelSettings, options), zones=zones, **start_of(options))
     return LiveSession(job, scenery, options["record_to"].expanduser())
 
 

@@ -12,6 +12,7 @@ import click
 
 from bgsub.cli.options import given, option_name
 from bgsub.cli.sources import expanded
+from bgsub.cli.start_options import start_of
 from bgsub.cli.terminal import logger
 from bgsub.cli.zone_options import zones_of
 from bgsub.media.files import check_outputs, fill_template, is_taken
@@ -51,13 +52,10 @@ def plan_jobs(names: Sequence[str], options: dict[str, Any]) -> list[Job]:
 
 
 def _check_combination(options: dict[str, Any]) -> None:
-    for one, other in [("overwrite", "skip_existing"), ("plate", "load_model")]:
-        if options[one] and options[other]:
-            raise click.UsageError(f"{option_name(one)} and {option_name(other)} exclude each other")
+    if options["overwrite"] and options["skip_existing"]:
+        raise click.UsageError("--overwrite and --skip-existing exclude each other")
     if options["backdrop"] and not options["cutout"]:
         raise click.UsageError("--backdrop needs --cutout")
-    if options["frozen"] and not (options["load_model"] or options["plate"]):
-        raise click.UsageError("--frozen needs --load-model or --plate")
     if options["mask"] == STANDARD_STREAM and sys.stdout.isatty():
         raise click.UsageError("--mask - writes raw frames; send them to a pipe or a file")
 
@@ -119,9 +117,7 @@ def _shared_job(options: dict[str, Any], later_parts: list[str]) -> Job:
         [],
         SourceSettings(**given(SourceSettings, options)),
         given(ModelSettings, options),
-        load_model=options["load_model"],
-        plate=options["plate"],
-        frozen=options["frozen"],
+        **start_of(options),
         zones=zones_of(options),
         events=EventSettings(**given(EventSettings, options)),
         later_parts=later_parts,

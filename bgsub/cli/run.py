@@ -9,6 +9,7 @@ import click
 from bgsub.cli.batch import batch_options, counted, is_spread, run_tasks
 from bgsub.cli.config import config_option
 from bgsub.cli.options import options_of, source_options
+from bgsub.cli.start_options import start_options
 from bgsub.cli.terminal import be_quiet, progress
 from bgsub.cli.zone_options import zone_options
 from bgsub.media.names import STANDARD_STREAM
@@ -51,9 +52,7 @@ Examples:
 @click.option("--report", metavar="FILE.html", help="A page with the timeline, a heat map and the events.")
 @click.option("--boxes", metavar="PATH", help="The blobs of every frame, for a tracker: .jsonl or -.")
 @click.option("--save-model", metavar="PATH", help="The learned model, as .npz.")
-@click.option("--load-model", metavar="PATH", help="Go on from a saved model, and with its settings.")
-@click.option("--plate", metavar="IMAGE", help="Start from a picture of the empty scene.")
-@click.option("--frozen/--no-frozen", default=None, help="Keep the loaded model or the plate as it is.")
+@start_options
 @click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")
 @click.option("--skip-existing", is_flag=True, help="Write only the outputs that do not exist yet.")
 @click.option("--continuous", is_flag=True, help="The sources are one recording in parts, in this order.")

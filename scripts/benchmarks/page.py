@@ -24,9 +24,12 @@ from chromium import launched, served
 from pipeline import DATA, table
 from playwright.sync_api import Browser, Page
 
+import bgsub
+
 VIDEO_SIZES = {"240p": "320x240", "720p": "1280x720", "1080p": "1920x1080", "4K": "3840x2160"}
 PHOTO_SIZES = {"thumbnail": (160, 120), "0.6MP": (1000, 600), "6MP": (3000, 2000), "24MP": (6000, 4000)}
 VIEWS = ["Camera", "Overlay", "Mask", "Background", "Side by side", "Cut-out", "Blur", "Colour"]
+KS = [3, 8, 12, 16, 5]
 METHODS = ["GMM", "k-means", "Fuzzy c-means"]
 
 # Notes what the user does, each picture that is drawn and each status that arrives, without the page's help.
@@ -40,7 +43,11 @@ CanvasRenderingContext2D.prototype.drawImage = function (...values) {
   drawImage.apply(this, values);
   if (this.globalCompositeOperation === "source-over") return; // an alpha layer, before its colours
   probe.draws.set(this.canvas, (probe.draws.get(this.canvas) ?? 0) + 1);
-  if (this.canvas.id === "result") requestAnimationFrame(() => (probe.shown ??= performance.now()));
+  if (this.canvas.id !== "result") return;
+  requestAnimationFrame(() => {
+    probe.last = performance.now();
+    probe.shown ??= probe.last;
+  });
 };
 window.WebSocket = class extends WebSocket {
   constructor(url) {
@@ -179,6 +186,19 @@ def shown_after(page: Page, action: Callable[[], object]) -> float:
     return milliseconds
 
 
+def settled_after(page: Page) -> float:
+    """Milliseconds from the user's last action until the full-size result has replaced any preview."""
+    page.locator("#result-caption", has_not_text="preview").wait_for()
+    page.wait_for_timeout(50)
+    return page.evaluate("() => probe.last - probe.acted")
+
+
+def milliseconds_of(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - began)
+
+
 def workbench_timings(page: Page, photo: Path) -> Iterator[tuple[str, float]]:
     def slide(name: str, value: float) -> float:
         return shown_after(page, lambda: page.get_by_role("slider", name=name).fill(str(value)))
@@ -188,33 +208,35 @@ def workbench_timings(page: Page, photo: Path) -> Iterator[tuple[str, float]]:
 
     def paint(number: int, x: int) -> float:
         page.get_by_role("radio", name=str(number), exact=True).check()
-        return shown_after(page, functools.partial(page.click, "#paint", position={"x": x, "y": 100}))
+        return shown_after(page, lambda: page.click("#paint", position={"x": x, "y": 100}))
+
+    def enter_seed() -> None:
+        page.get_by_label("Random seed").fill("1")
+        page.keyboard.press("Enter")
+
+    def save() -> None:
+        with page.expect_download():
+            page.click("#save-png")
 
     yield "open, with K suggested", shown_after(page, lambda: page.set_input_files("#image-file", photo))
     slide("Classes, K", 2)
     for method in reversed(METHODS):
         choose(method)
-        yield (
-            f"K, {method}: slowest of 3, 5, 8, 12, 16",
-            max(slide("Classes, K", k) for k in (3, 8, 12, 16, 5)),
-        )
+        yield f"K, {method}: the slowest of {len(KS)}", max(slide("Classes, K", k) for k in KS)
         if method == "Fuzzy c-means":
             yield "m", slide("Fuzziness, m", 2.5)
+    yield f"K = {KS[-1]}, until it is at full size", settled_after(page)
+    alone = functools.partial(bgsub.segment, bgsub.read_image(photo), KS[-1])
+    yield "the same by `bgsub.segment` alone", min(milliseconds_of(lambda: alone().labels) for _ in range(2))
     yield "smoothing", slide("Smoothing", 2)
-    yield (
-        "random seed",
-        shown_after(page, lambda: page.get_by_label("Random seed").fill("1") or page.keyboard.press("Enter")),
-    )
+    yield "random seed", shown_after(page, enter_seed)
     for kind in "Palette", "Borders", "Regions":
         yield f"show {kind.lower()}", choose(kind)
     choose("Mean colours")
     yield "colour space", shown_after(page, lambda: page.get_by_label("Colour space").select_option("hsv"))
     yield "a stroke of seeds", max(paint(1, 50), paint(2, 250))
     shown_after(page, lambda: page.click("#clear-seeds"))
-    began = time.perf_counter()
-    with page.expect_download():
-        page.click("#save-png")
-    yield "save the PNG", 1000 * (time.perf_counter() - began)
+    yield "save the PNG", milliseconds_of(save)
     yield "position weight", slide("Position weight", 0.5)
 
 

@@ -3,7 +3,10 @@ import { byId, element, setText } from "./dom.js";
 
 /** Its kind, title and text, and its buttons as [label, action, values]. */
 function noticeOf(status) {
-  if (!status) return ["gone", "Not connected", "bgsub has stopped or cannot be reached. Trying again…"];
+  if (!status) {
+    const text = "bgsub has stopped or cannot be reached. If you started it again, open the new address that it printed.";
+    return ["gone", "Not connected", text];
+  }
   switch (status.state) {
     case "idle":
       return ["idle", "The camera is off", "For another source, run bgsub live SOURCE.", ["Start the camera", "start"]];
