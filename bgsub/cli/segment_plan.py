@@ -11,11 +11,11 @@ import click
 from bgsub.cli.options import given, option_name
 from bgsub.cli.terminal import logger, progress
 from bgsub.errors import Error
-from bgsub.media.files import check_outputs, fill_template, is_taken
+from bgsub.media.files import check_outputs, fill_template, is_taken, names_folder
 from bgsub.media.folder import list_images
 from bgsub.media.images import read_image
 from bgsub.still.job import StillJob
-from bgsub.still.outputs import CLASS_FIELD, DEFAULT_OUTPUT, KINDS, Wish
+from bgsub.still.outputs import CLASS_FIELD, CLASS_MARK, DEFAULT_OUTPUT, KINDS, Wish
 from bgsub.still.report import require_matplotlib
 from bgsub.still.segmenter import Segmenter
 from bgsub.still.settings import MAX_CLASSES, SegmentSettings
@@ -44,9 +44,7 @@ def plan_stills(names: tuple[str, ...], options: dict[str, Any]) -> list[StillJo
         )
         for image in images
     ]
-    masks = (
-        [fill_template(options["train_masks"], image) for image in images] if options["train_masks"] else []
-    )
+    masks = [fill_template(options["train_masks"], image) for image in images if options["train_masks"]]
     model_path = options["save_model"] and fill_template(options["save_model"], images[0])
     outputs = [path for job in jobs for path in _paths(job)] + ([model_path] if model_path else [])
     inputs = [*images, *masks, *(job.seeds for job in jobs), options["load_model"]]
@@ -58,21 +56,28 @@ def plan_stills(names: tuple[str, ...], options: dict[str, Any]) -> list[StillJo
 
 
 def _templates(options: dict[str, Any]) -> dict[str, str]:
-    templates = {kind: options[kind] for kind in KINDS if options[kind] is not None}
-    for name, template in templates.items():
-        kind, option, suffix = KINDS[name], option_name(name), Path(template).suffix.lower()
-        if suffix not in kind.suffixes:
-            raise click.UsageError(f"{option} {template}: the name must end in {', '.join(kind.suffixes)}")
-        if (
-            kind.for_each_class
-            and options["class"] is None
-            and CLASS_FIELD not in template
-            and suffix != ".npy"
-        ):
-            raise click.UsageError(f"{option} needs --class N, or {CLASS_FIELD} in its path for every class")
+    templates = {name: _template(name, options) for name in KINDS if options[name] is not None}
+    if options["class"] is not None and not any(KINDS[name].for_each_class for name in templates):
+        raise click.UsageError("--class needs --cutout or --probabilities")
     if "report" in templates:
         require_matplotlib()
     return templates if templates or options["save_model"] else {"output": DEFAULT_OUTPUT}
+
+
+def _template(name: str, options: dict[str, Any]) -> str:
+    """The path of one output. In a folder, files are named after the image and the output."""
+    kind, template, option = KINDS[name], options[name], option_name(name)
+    if names_folder(template):
+        own_name = f"{{stem}}.{name}{CLASS_FIELD * kind.for_each_class}{kind.suffixes[0]}"
+        template += DEFAULT_OUTPUT if name == "output" else own_name
+    suffix, has_field = Path(template).suffix.lower(), CLASS_FIELD in template
+    if suffix not in kind.suffixes:
+        raise click.UsageError(f"{option} {template}: the name must end in {', '.join(kind.suffixes)} or /")
+    if has_field and not kind.for_each_class:
+        raise click.UsageError(f"{option} is one file for all classes, so its path cannot hold {CLASS_FIELD}")
+    if kind.for_each_class and options["class"] is None and not has_field and suffix != ".npy":
+        raise click.UsageError(f"{option} needs --class N, or {CLASS_FIELD} in its path for every class")
+    return template.replace(CLASS_FIELD, CLASS_MARK)
 
 
 def _check_usage(options: dict[str, Any], images: int) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from bgsub.errors import Error
 from bgsub.media.files import is_taken, written
 from bgsub.media.images import ALPHA_SUFFIXES, encode_image, has_alpha, read_image
-from bgsub.still.outputs import CLASS_FIELD, KINDS, Wish
+from bgsub.still.outputs import CLASS_MARK, KINDS, Wish
 from bgsub.still.result import Segmentation
 from bgsub.still.segmenter import Segmenter, segment
 
@@ -62,10 +62,10 @@ class StillJob:
     def files(self, name: str, k: int) -> dict[str, Wish]:
         """The paths of one output for `k` classes, and what each holds."""
         template = self.outputs[name]
-        if not (KINDS[name].for_each_class and CLASS_FIELD in template):
+        if CLASS_MARK not in template:
             return {template: self.wish}
         labels = range(k) if self.wish.label is None else [self.wish.label]
-        return {template.replace(CLASS_FIELD, str(n)): self.wish._replace(label=n) for n in labels}
+        return {template.replace(CLASS_MARK, str(n)): self.wish._replace(label=n) for n in labels}
 
     def _write(self, name: str, result: Segmentation) -> list[str]:
         kind, wishes = KINDS[name], self.files(name, result.k)

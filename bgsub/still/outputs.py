@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from bgsub.still.result import Segmentation
 
 CLASS_FIELD = "{class}"
+# Stands for that field once names are filled in. No path can hold it, so no name is mistaken for it.
+CLASS_MARK = "\0"
 DEFAULT_OUTPUT = "{stem}.segments.png"
 
 _EXACT = (".png", ".tif", ".tiff")

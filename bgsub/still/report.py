@@ -83,11 +83,10 @@ def _colour_space(axes: "Axes", result: "Segmentation", inks: np.ndarray) -> Non
     shown = np.sort(np.argsort(features.var(axis=0))[-2:])
     axes.scatter(features[:, shown[0]], features[:, shown[1]], c=pixels[:, ::-1] / 255, s=4, linewidths=0)
     turns = np.linspace(0, 2 * np.pi, 60)
+    circle = np.array([np.cos(turns), np.sin(turns)])
     _, means, covariances = result.model.gaussians
     for mean, covariance, ink in zip(means, covariances, inks, strict=True):
-        contour = np.linalg.cholesky(covariance[np.ix_(shown, shown)]) @ np.array(
-            [np.cos(turns), np.sin(turns)]
-        )
+        contour = np.linalg.cholesky(covariance[np.ix_(shown, shown)]) @ circle
         for deviations, width in ((1, 2), (2, 1)):
             axes.plot(*(mean[shown, None] + deviations * contour), color=ink, linewidth=width)
     axes.set(title="Classes in colour space", xlabel=names[shown[0]], ylabel=names[shown[1]])

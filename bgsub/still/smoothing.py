@@ -38,9 +38,8 @@ class Field:
             coarse = self._halved()
             start = coarse.costs.argmin(axis=1).astype(np.uint8).reshape(coarse.rows.shape)
             coarse._smooth(start, levels - 1)
-            labels[:] = cv2.resize(start, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)[
-                : len(labels), : labels.shape[1]
-            ]
+            doubled = cv2.resize(start, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+            labels[:] = doubled[: len(labels), : labels.shape[1]]
         return icm(
             labels,
             *self._terms(),

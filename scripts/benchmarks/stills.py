@@ -6,7 +6,9 @@ The peers take minutes on the large photos.
 """
 
 import argparse
+import copy
 import itertools
+import math
 import os
 import statistics
 import subprocess
@@ -30,6 +32,7 @@ FLOOR = SegmentSettings.covariance_floor
 DATA = Path(__file__).parents[2].parent / "shared" / "data"
 COMPARED = ["ms", "peer's ms", "speed", "cost against the peer's"]
 PEERS = {"gmm": "scikit-learn", "fcm": "scikit-fuzzy", "kmeans": "cv2.kmeans"}
+COPY = "import cv2; cv2.imwrite('0.png', cv2.imread('0.jpg'))"
 # A child's peak memory starts at its parent's, so a small process stands between.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -73,6 +76,21 @@ def resized(photo: np.ndarray, megapixels: float) -> np.ndarray:
         return image
     cv2.setRNGSeed(0)
     return cv2.add(image, cv2.randn(np.empty(image.shape, np.int8), (0, 0, 0), (2, 2, 2)), dtype=cv2.CV_8U)
+
+
+def busy(images: list[np.ndarray], megapixels: float) -> np.ndarray:
+    """Photos side by side, so that a large picture has detail down to each pixel."""
+    count = math.ceil((megapixels * 1e6 / images[0][..., 0].size) ** 0.5)
+    tiles = itertools.cycle(image for image in images if image.shape == images[0].shape)
+    return resized(
+        np.vstack([np.hstack([next(tiles) for _ in range(count)]) for _ in range(count)]), megapixels
+    )
+
+
+def night(image: np.ndarray) -> np.ndarray:
+    cv2.setRNGSeed(0)
+    noise = cv2.randn(np.empty(image.shape, np.int8), (0, 0, 0), (10, 10, 10))
+    return cv2.add(image // 3, noise, dtype=cv2.CV_8U)
 
 
 def lab_of(image: np.ndarray) -> np.ndarray:
@@ -195,10 +213,10 @@ def regions(data: Path) -> None:
     )
 
 
-def sweep(photo: np.ndarray) -> None:
+def sweep(sources: list[np.ndarray]) -> None:
     """Every setting and output, from a thumbnail to 24 megapixels."""
-    sizes = 0.01, 0.15, 1.5, 6, 24
-    images = [resized(photo, size) for size in sizes]
+    sizes = 0.01, 0.15, 2.4, 24
+    images = [busy(sources, size) for size in sizes]
     cases: list[dict[str, Any]] = [
         {},
         *({"k": k} for k in (2, 5, 32)),
@@ -206,9 +224,10 @@ def sweep(photo: np.ndarray) -> None:
         *({"space": space} for space in ("rgb", "ab", "hsv", "hue")),
         *({"criterion": criterion} for criterion in ("bic", "silhouette")),
         *({"beta": 0}, {"start": "otsu"}, {"position": 0.5}, {"superpixels": 1000}, {"blur": 2}),
-        *({"contrast": 20}, {"levels": 3}, {"opening": 5}, {"closing": 5}, {"median": 5}),
+        *({"contrast": 20}, {"levels": 3}, {"opening": 5}, {"closing": 41}, {"median": 5}),
     ]
-    depths = {
+    forms = {
+        "dark and noisy": night,
         "grey": lambda image: image[..., 1].copy(),
         "16-bit": lambda image: image * np.uint16(256),
         "float": lambda image: image / np.float32(255),
@@ -218,8 +237,7 @@ def sweep(photo: np.ndarray) -> None:
     def row(
         name: str, work: Callable[[Any], Any], make: Callable[[np.ndarray], Any] = np.asarray
     ) -> list[str]:
-        for image in (images[0], images[2]):
-            work(make(image))
+        work(make(resized(images[1], 0.6)))  # compiles what large pictures need too
         return [name, *(f"{timed(work, make(image))[0] * 1e3:,.0f}" for image in images)]
 
     def rows() -> Iterator[list[str]]:
@@ -227,50 +245,60 @@ def sweep(photo: np.ndarray) -> None:
         for case in cases:
             name = ", ".join(f"`{key}={value!r}`" for key, value in case.items()) or "defaults"
             yield row(name, lambda image, case=case: bgsub.segment(image, **case))
-        for name, make in depths.items():
+        for name, make in forms.items():
             yield row(name, bgsub.segment, make)
+        results = {image.shape: bgsub.segment(image) for image in images}
+
+        def fresh_result(image: np.ndarray) -> bgsub.Segmentation:
+            return copy.copy(results.get(image.shape) or bgsub.segment(image))
+
         for name, kind in KINDS.items():
-            yield row(f"then `{name}`", lambda result, kind=kind: kind.make(result, Wish(0)), bgsub.segment)
+            yield row(f"then `{name}`", lambda result, kind=kind: kind.make(result, Wish(0)), fresh_result)
 
     table("Milliseconds, by megapixels", ["case", *map(str, sizes)], rows())
 
 
-def command(photo: np.ndarray) -> None:
+def command(sources: list[np.ndarray]) -> None:
     """The whole command in a process of its own. The peak needs the `resource` module."""
 
-    def row(case: str, image: np.ndarray, *options: str, cold: bool = False) -> list[str]:
+    def row(case: str, images: list[np.ndarray], *arguments: str, cold: bool = False) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
-            cv2.imwrite(f"{folder}/photo.jpg", image)
+            for number, image in enumerate(images):
+                cv2.imwrite(f"{folder}/{number}.jpg", image)
             environment = os.environ | ({"NUMBA_CACHE_DIR": folder} if cold else {})
-            arguments = [sys.executable, "-m", "bgsub", "segment", "-q", "photo.jpg", *options]
             printed = subprocess.check_output(
-                [sys.executable, "-c", LAUNCHER, *arguments], cwd=folder, env=environment
+                [sys.executable, "-c", LAUNCHER, sys.executable, *arguments], cwd=folder, env=environment
             )
         seconds, peak = map(float, printed.split())
         megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
         return [case, f"{seconds:.1f}", f"{megabytes:,.0f}"]
 
-    row("fills the usual cache", photo)
+    small, large = sources[:1], [busy(sources, 24)]
+    segment = "-m", "bgsub", "segment", "-q", "."
+    row("fills the usual cache", [busy(sources, 1)], *segment, "-o", "./", "--regions", "./")
     rows = [
-        row("first run, which compiles", photo, cold=True),
-        row("first run with `--regions`", photo, "--regions", "regions.png", cold=True),
-        row("0.15 megapixels", photo),
-        row("24 megapixels, `--labels`", resized(photo, 24), "--labels", "labels.png"),
-        row("24 megapixels, mean colours", resized(photo, 24)),
+        row("first run, which compiles", small, *segment, cold=True),
+        row("first run with `--regions`", small, *segment, "--regions", "./", cold=True),
+        row("0.15 megapixels", small, *segment),
+        row(f"{len(sources)} such photos", sources, *segment),
+        row("24 megapixels, mean colours", large, *segment),
+        row("24 megapixels, `--labels`", large, *segment, "--labels", "./"),
+        row("24 megapixels, `--regions`", large, *segment, "--regions", "./"),
+        row("(OpenCV copies that JPEG to a PNG)", large, "-c", COPY),
     ]
     table("bgsub segment", ["case", "seconds", "peak MB"], rows)
 
 
 def main() -> None:
     parts: dict[str, Callable[[], None]] = {
-        "command": lambda: command(photos(arguments.data, 1)[0]),
+        "command": lambda: command(photos(arguments.data, 50)),
         "small": lambda: against_peers(photos(arguments.data, 10), arguments.methods),
         "large": lambda: against_peers(
             [resized(p, 6) for p in photos(arguments.data, arguments.large)], arguments.methods
         ),
         "estimators": estimators,
         "regions": lambda: regions(arguments.data),
-        "sweep": lambda: sweep(photos(arguments.data, 1)[0]),
+        "sweep": lambda: sweep(photos(arguments.data, 50)),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", nargs="?", type=Path, default=DATA)

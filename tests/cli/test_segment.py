@@ -47,6 +47,13 @@ def test_the_default_output_is_the_mean_colours():
     assert np.abs(read("photo.segments.png") - COLOURS[TRUTH]).max() <= 1
 
 
+def test_a_folder_gets_names_in_which_the_image_s_own_stays_text():
+    write("{class}.png", IMAGE)
+    segment("{class}.png -k 2 -o out/ --labels out/ --cutout out/ --summary out/")
+    ends = "segments.png", "labels.png", "cutout0.png", "cutout1.png", "summary.json"
+    assert {path.name for path in Path("out").iterdir()} == {"{class}." + end for end in ends}
+
+
 def test_every_output():
     segment(
         "photo.png -k 3 --method fcm -o mean.jpg --labels labels.png --palette palette.png "
@@ -82,6 +89,8 @@ def test_every_output():
         ("photo.png --seeds other/photo.png", 1, "nothing is painted"),
         ("photo.png --labels labels.jpg", 2, "must end in .png"),
         ("photo.png --cutout c.png", 2, "--class"),
+        ("photo.png --class 1", 2, "--class needs --cutout"),
+        ("photo.png --labels {class}.png", 2, "one file for all classes"),
         ("photo.png -k 0", 2, "k must be 1 to 255"),
         ("photo.png -k 3 --start otsu", 2, "two classes"),
         ("photo.png --train-masks m.png", 2, "--save-model"),
