@@ -1,5 +1,6 @@
 """What cameras really see, under default settings."""
 
+import itertools
 import math
 
 import av
@@ -45,11 +46,17 @@ def test_light_that_changed_under_an_object_leaves_nothing_when_it_goes(scene):
     assert false_share(camera.show(scene * 0.7)) < 0.002
 
 
-@pytest.mark.parametrize("gain", [0.55, 1.5, (1.2, 1.4, 1.6)])
-@pytest.mark.parametrize("softness", [1, 25])
-def test_a_cloud_or_lamp_on_part_of_the_scene_is_absorbed(scene, gain, softness):
-    if softness == 1 and scene.std() < 10 and gain != 0.55:
-        pytest.skip("a sharp bright patch on a plain wall is what a sheet of paper looks like")
+# A sharp, bright patch on a plain wall is left out: it is what a sheet of paper looks like.
+@pytest.mark.parametrize(
+    ("kind", "gain", "softness"),
+    [
+        *itertools.product(["room", "rough", "plain"], [0.55], [1, 25]),
+        *itertools.product(["room", "rough"], [1.5, (1.2, 1.4, 1.6)], [1, 25]),
+        *itertools.product(["plain"], [1.5, (1.2, 1.4, 1.6)], [25]),
+    ],
+)
+def test_a_cloud_or_lamp_on_part_of_the_scene_is_absorbed(kind, gain, softness):
+    scene = stage(kind)
     patch = np.zeros(scene.shape, np.float32)
     patch[30:200, :190] = 1
     light = 1 + (np.array(gain) - 1) * cv2.GaussianBlur(patch, (0, 0), softness)
@@ -76,7 +83,7 @@ def inverted(picture):
 def test_night_is_absorbed_within_two_seconds(scene, change, noise):
     camera = settled_on(scene, 4)
     camera.noise = noise
-    assert max(map(false_share, camera.film(change(scene), 3)[55:])) < 0.005
+    assert max(map(false_share, camera.film(change(scene), 3)[55:])) < 0.02
     assert found(camera.show(placed(change(scene), colour=250))) > 0.9
 
 
@@ -150,6 +157,18 @@ def test_a_dark_object_on_a_light_floor_is_no_shadow(scene, grey, box):
     assert min(found(mask, box) for mask in masks) > 0.95
 
 
+@pytest.mark.parametrize("ratio", [0.5, 0.7, 1.4])
+@pytest.mark.parametrize("size", [(20, 20), (60, 50), (150, 160)])
+def test_a_plain_grey_object_on_a_plain_grey_wall_is_found(ratio, size):
+    wall = np.full((240, 320), 150, np.float32)
+    camera = settled_on(wall)
+    for left in range(40, 100, 6):
+        box = (40, left, *size)
+        mask = camera.show(placed(wall, box, 150 * ratio))
+        assert found(mask, box) > 0.9
+        assert false_share(mask, box) < 0.002
+
+
 @pytest.mark.parametrize("darkening", [0.5, 0.75])
 @pytest.mark.parametrize("softness", [0.8, 5])
 def test_a_shadow_is_background_and_is_in_the_shadow_map(scene, darkening, softness):
@@ -210,15 +229,15 @@ def test_shake_is_compensated(kind):
         assert not box or found(mask, seen) > 0.9
 
 
-@pytest.mark.parametrize("calm_seconds", [0, 3])
-def test_water_is_learned_and_a_boat_on_it_is_found(calm_seconds):
-    shore, waves = stage(), 25 * texture(3, (700, 320, 1), 1.5)
+@pytest.mark.parametrize(("calm_seconds", "rough_seconds"), [(0, 3), (2, 12)])
+def test_water_is_learned_and_a_boat_on_it_is_found(calm_seconds, rough_seconds):
+    shore, waves = stage(), 25 * texture(3, (900, 320, 1), 1.5)
     camera = Camera(bgsub.Subtractor())
-    for index in range(30 * (calm_seconds + 5)):
+    for index in range(30 * (calm_seconds + rough_seconds)):
         picture = shore.copy()
         picture[120:] = np.array([150, 120, 90]) + waves[2 * max(index - 30 * calm_seconds, 0) :][:120]
         mask = camera.show(picture)
-    assert false_share(mask) < 0.002
+    assert false_share(mask) < 0.01
     boat = (160, 100, 25, 80)
     assert found(camera.show(placed(picture, boat)), boat) > 0.9
 

@@ -68,12 +68,13 @@ def bury(
         if runs[run, VALUE]:
             _drop_unsupported(runs, run, buried)
     for gap in range(count):
-        run, peers = gaps[gap], 0
+        run, peers, bottom = gaps[gap], 0, 0
         for other in gaps[max(gap - 2 * _SHIFTED_ROWS, 0) : min(gap + 2 * _SHIFTED_ROWS, count)]:
             close = abs(runs[other, ROW] - runs[run, ROW]) <= _SHIFTED_ROWS
-            peers += close and runs[other, START] < runs[run, STOP] and runs[run, START] < runs[other, STOP]
-        if peers >= _SHIFTED_ROWS:
-            y = runs[run, ROW]
+            if close and runs[other, START] < runs[run, STOP] and runs[run, START] < runs[other, STOP]:
+                peers, bottom = peers + 1, runs[other, ROW]
+        # The rows between those that agree belong to the object too.
+        for y in range(runs[run, ROW], bottom + 1 if peers >= _SHIFTED_ROWS else 0):
             for x in range(runs[run, START], runs[run, STOP]):
                 buried[y, x] = 255
                 for channel in range(3):

@@ -19,6 +19,7 @@ from bgsub.video.model import (
     learning,
     lighting,
     mixture,
+    plain,
     pooling,
     shake,
     stillness,
@@ -164,6 +165,7 @@ class Engine:
         if settings.cleanup:
             sums = blobs.survey(self.state, self._scratch, runs, grades, grades, score)
             blobs.grade(runs, sums, grades, settings.min_area / self._scale**2, settings.fill_holes)
+            plain.add_plain_objects(self.state, self._scratch, score, grades)
         return grades, runs
 
     def _rows_to_learn(

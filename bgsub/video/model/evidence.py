@@ -218,10 +218,9 @@ def _weigh(
     gradient = squares(residual)[2] * precisions[2]
 
     # Far from anything that light could do, evidence keeps growing, so that the smallest objects are found.
-    no_shadow = where(ratio > 1, 0.5, clamp((DARKEST_SHADOW - ratio) * (1 / 0.15), 0, 1))
-    unlit = smaller(
-        rough_log(larger(hue + grey * no_shadow - 3 * NOISE_DISTANCE, 0) * (1 / HALF_UNLIT) + 1), 2.5
-    )
+    too_bright, too_dark = clamp(ratio * 0.3, 0.5, 4), clamp((DARKEST_SHADOW - ratio) * (1 / 0.15), 0, 1)
+    unexplained = larger(hue + grey * where(ratio > 1, too_bright, too_dark) - 3 * NOISE_DISTANCE, 0)
+    unlit = smaller(rough_log(unexplained * (1 / HALF_UNLIT) + 1), 3)
     relit, redrawn = _surprise(grey, HALF_LUMA), _surprise(gradient, HALF_GRADIENT)
     own = relit * OWN_LUMA + _surprise(chroma, HALF_CHROMA) * OWN_CHROMA + unlit * OWN_UNLIT
     store(fine, (OWN, y, x), own * (1 / FINE_STEP))

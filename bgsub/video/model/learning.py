@@ -38,7 +38,8 @@ SWING_LEVEL = 8.0
 FLICKER_LIMIT = 0.13
 FLICKER_TIME = 3.0
 
-_TURN_SECONDS = 0.27
+# The time between the turns of a row.
+_TURN_SECONDS = 0.4
 
 
 class Pace(NamedTuple):
@@ -48,10 +49,10 @@ class Pace(NamedTuple):
 
 
 def rows_due(frames: int, seconds: float, height: int, coarseness: int) -> np.ndarray:
-    """The rows that learn from this frame. Each has a turn about four times a second, more often at first."""
+    """The rows that learn from this frame. They take turns, more often at first."""
     if frames < TRUSTED_SAMPLES:
         return np.arange(height)
-    usual = max(1, min(2 if frames < 12 else 4 if frames < 32 else 8, round(_TURN_SECONDS / seconds)))
+    usual = max(1, min(2 if frames < 12 else 4 if frames < 32 else 12, round(_TURN_SECONDS / seconds)))
     # A model finer than usual is bound by memory traffic, so its rows wait longer.
     period = usual * min(coarseness, 3)
     return np.arange(frames % period, height, period)

@@ -15,7 +15,7 @@ BAND_ROWS = 4
 
 # How far a cell's ratios may be from its neighbours' gains and still continue them: with edges, and without.
 NEAR_GAIN = 0.04
-SMOOTH_GAIN = 0.15
+SMOOTH_GAIN = 0.11
 # The weight of a fully trusted cell's own ratios, against its neighbours' gains.
 CELL_PULL = 4.0
 # The vote of a cell that has no texture to match, against one whose texture matches.
@@ -78,10 +78,11 @@ def lit(features: Features, gains: Gains) -> Features:
 
 @inline
 def _nearness(cell: np.ndarray, gains: np.ndarray) -> float:
-    """1 where a cell's ratios are these gains, falling to 0 as they differ."""
+    """Near 1 where a cell's ratios are these gains, falling to 0 as they differ."""
     gap = max(abs(cell[0] - gains[0]), abs(cell[1] - gains[1]), abs(cell[2] - gains[2]))
     gap /= (SMOOTH_GAIN if cell[SMOOTH] else NEAR_GAIN) * gains[1]
-    return 1 / (1 + (gap * gap) ** 2)
+    # With a long tail, the gain would creep over a plain object.
+    return max(1 / (1 + (gap * gap) ** 2) - 0.1, 0.0)
 
 
 @kernel
