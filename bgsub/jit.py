@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,12 +21,21 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Cache(caching.FunctionCache):
+    """numba readies its whole compiler before it reads its cache: a third of the time to the first mask."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with contextlib.suppress(OSError):
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. The kernel releases the GIL."""
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     # numba raises where no folder can be written; the kernel then compiles in every process.
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

@@ -88,7 +88,7 @@ def _with_progress(source: "Source", results: Iterable["Result"]) -> Iterator["R
     with progress(source.expected_frames, "frames", source.name[-40:]) as bar:
         for result in results:
             yield result
-            bar.update()
+            bar.update(result.decoded.count)
 
 
 def _described(summary: "Summary") -> str:

@@ -40,7 +40,7 @@ class Decoder:
         self.video.cctx.options = {**containers.DECODER_OPTIONS, **(_ROUGH if rough else {})}
         # Each thread that decodes whole frames holds one back.
         self.video.cctx.thread_type = "SLICE" if live else "AUTO"
-        self.video.cctx.thread_count = min(usable_cores(), _MAX_THREADS)
+        self.video.cctx.thread_count = min(usable_cores() + 1, _MAX_THREADS)  # one is always waiting
 
     def frames(self) -> Iterator[Decoded]:
         """Pictures and sound, in the order of the file."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 import logging
 import threading
 import time
@@ -56,16 +55,22 @@ def with_sound(items: Iterable[Frame | Sound]) -> Iterator[Frame]:
             yield item
 
 
-def every_nth(frames: Iterable[Frame], step: int, keep: bool) -> Iterator[Frame]:
-    """Every `step`th frame, with the time and sound of those after it. `keep` makes them its members."""
-    frames = iter(frames)
-    for first in frames:
-        taken = dataclasses.replace(first, sounds=[], count=0)
-        for frame in itertools.chain([first], itertools.islice(frames, step - 1)):
-            taken.count += 1
-            taken.sounds += frame.sounds
-            taken.duration = frame.time - first.time + frame.duration
-            taken.members += [frame] * keep
+def thinned(frames: Iterable[Frame], step: int, spacing: float, keep: bool) -> Iterator[Frame]:
+    """Frames at least `step` frames and `spacing` seconds apart, with the time and sound of those between.
+
+    `keep` makes those its members.
+    """
+    taken: Frame | None = None
+    for frame in frames:
+        if taken and taken.count >= step and frame.time - taken.time >= spacing:
+            yield taken
+            taken = None
+        taken = taken or dataclasses.replace(frame, sounds=[], count=0, members=[])
+        taken.count += 1
+        taken.sounds += frame.sounds
+        taken.duration = frame.time - taken.time + frame.duration
+        taken.members += [frame] * keep
+    if taken:
         yield taken
 
 

@@ -32,9 +32,10 @@ _MAX_WAITING_SOUNDS = 500
 class Needs:
     """What will be asked of the frames, so that the reading thread does that work and no other."""
 
-    shrunk_by: Callable[[tuple[int, int]], int] = lambda size: 1  # the factor, for a width and height
+    shrunk_by: Callable[[tuple[int, int]], int] | None = None  # the factor, for a width and height
     detail: bool = True  # some picture will be shown at its full size
-    members: bool = False  # the frames that a step passes over
+    spacing: float = 0.0  # seconds, at least, from one frame to the next
+    members: bool = False  # the frames that a step or the spacing passes over
 
 
 class Source:
@@ -97,7 +98,7 @@ class Source:
     @property
     def shrunk_by(self) -> int:
         """The factor that `Needs` asked for."""
-        return self._needs.shrunk_by((self.info.width, self.info.height))
+        return self._needs.shrunk_by((self.info.width, self.info.height)) if self._needs.shrunk_by else 1
 
     @property
     def failed_parts(self) -> int:
@@ -106,10 +107,12 @@ class Source:
 
     @property
     def expected_frames(self) -> int | None:
-        """About how many frames will come, if that is known."""
+        """About how many frames will be decoded, if that is known."""
         left = math.inf if self.info.length is None else self.info.length - self.settings.start
         seconds = min(left, self.settings.duration)
-        return max(round(seconds * self.info.rate), 1) if math.isfinite(seconds) else None
+        return (
+            max(round(seconds * self.info.rate * self.settings.step), 1) if math.isfinite(seconds) else None
+        )
 
     def __iter__(self) -> Self:
         return self
@@ -204,7 +207,8 @@ class Source:
         info, step = reader.info, self.settings.step
         info = dataclasses.replace(info, rate=info.rate / step)
         self.info = dataclasses.replace(info, live=True, length=None) if self._loop else info
-        self.queue_depth = queue_depth(info.width, info.height * (step if self._needs.members else 1))
+        count = max(step, math.ceil(self._needs.spacing * reader.info.rate)) if self._needs.members else 1
+        self.queue_depth = queue_depth(info.width, info.height * count)
         self._queue.depth = self.queue_depth
         self._opened.set()
 
@@ -222,8 +226,8 @@ class Source:
                     return
 
     def _wanted(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        if self.settings.step > 1:
-            frames = playback.every_nth(frames, self.settings.step, self._needs.members)
+        if self.settings.step > 1 or self._needs.spacing:
+            frames = playback.thinned(frames, self.settings.step, self._needs.spacing, self._needs.members)
         return playback.at_one_size(frames, self.info, self.name)
 
     def _absorb(self, frame: Frame, dropped: Frame) -> None:

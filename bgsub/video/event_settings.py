@@ -24,6 +24,14 @@ class EventSettings(Settings):
         low=0,
         high=1,
     )
+    scan_fps: float = setting(
+        15.0, "A scan for events alone looks at about this many frames a second at most; inf for all.", low=1
+    )
+
+    @property
+    def spacing(self) -> float:
+        """The least seconds between two frames of a scan. The slack is for a camera's uneven clock."""
+        return 0.9 / self.scan_fps
 
     def __post_init__(self) -> None:
         super().__post_init__()

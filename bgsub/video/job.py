@@ -17,11 +17,11 @@ from bgsub.media.handoff import Handoff
 from bgsub.media.images import read_image
 from bgsub.media.names import SourceName, shown_name
 from bgsub.media.settings import SourceSettings
-from bgsub.media.source import Source
+from bgsub.media.source import Needs, Source
 from bgsub.video.event_settings import EventSettings
 from bgsub.video.events import EventFinder, Motion
 from bgsub.video.outputs import Opening, Output
-from bgsub.video.pipeline import needs_of, results_of, stated_fps
+from bgsub.video.pipeline import results_of, shrinking_for, stated_fps
 from bgsub.video.result import Result
 from bgsub.video.subtractor import Subtractor
 from bgsub.video.zones import Zones
@@ -59,7 +59,7 @@ class Job:
     plate: str | None = None
     frozen: bool | None = None
     zones: Zones = dataclasses.field(default_factory=Zones)
-    events: EventSettings | None = None
+    events: EventSettings = dataclasses.field(default_factory=EventSettings)
     later_parts: Sequence[str] | None = None  # with these, the source is one recording
     folder: str | None = None  # where the source's path starts, if not in the current folder
 
@@ -121,10 +121,11 @@ class Job:
 
     def _open(self, subtractor: Subtractor, stop: threading.Event | None) -> Source:
         outputs = self.outputs
-        needs = needs_of(
-            subtractor,
-            masks=bool(self.load_model or self.plate) or any(output.wants_mask for output in outputs),
+        full_size = self.load_model or self.plate or any(output.wants_mask for output in outputs)
+        needs = Needs(
+            None if full_size else shrinking_for(subtractor),
             detail=any(output.wants_detail for output in outputs),
+            spacing=self.events.spacing if all(output.wants_motion for output in outputs) else 0,
             members=any(output.wants_members for output in outputs),
         )
         fps, sound = stated_fps(subtractor, self.settings), any(output.wants_sound for output in outputs)
@@ -136,7 +137,7 @@ class Job:
     def _feed(self, results: Iterable[Result], source: Source) -> tuple[int, int | None]:
         """Return how many frames there were and, if they were looked for, how many events."""
         wanted = any(output.wants_motion for output in self.outputs)
-        finder = EventFinder(self.events or EventSettings(), source.name) if wanted else None
+        finder = EventFinder(self.events, source.name) if wanted else None
         frames = events = 0
         with contextlib.ExitStack() as stack:
             takers = [

@@ -6,7 +6,7 @@ import itertools
 import math
 import os
 import weakref
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -71,7 +71,8 @@ def process(
     cannot be read.
     """
     reading, model = _split(settings, SourceSettings, ModelSettings)
-    return _results(source, subtractor, Zones.of(watch, ignore), SourceSettings(**reading), model, masks=True)
+    subtractor = _configured(subtractor, model)
+    return _results(source, subtractor, Zones.of(watch, ignore), SourceSettings(**reading), model, Needs())
 
 
 def scan(
@@ -84,20 +85,19 @@ def scan(
 ) -> Generator[Event, None, None]:
     """Give each `Event` as it ends. It takes what `process` takes, and the settings of events.
 
-    Those are `min_length`, `gap`, `min_size`, `max_size` and `min_travel`.
+    Those are `min_length`, `gap`, `min_size`, `max_size`, `min_travel` and `scan_fps`.
     """
     reading, model, events = _split(settings, SourceSettings, ModelSettings, EventSettings)
     zones, chosen = Zones.of(watch, ignore), EventSettings(**events)
-    results = _results(source, subtractor, zones, SourceSettings(**reading), model, masks=bool(subtractor))
+    is_new, subtractor = subtractor is None, _configured(subtractor, model)
+    needs = Needs(shrinking_for(subtractor) if is_new else None, detail=False, spacing=chosen.spacing)
+    results = _results(source, subtractor, zones, SourceSettings(**reading), model, needs)
     return _events(results, EventFinder(chosen, results.source.name if results.source else "frames"))
 
 
-def needs_of(subtractor: Subtractor, masks: bool, detail: bool, members: bool = False) -> Needs:
-    """Without `masks`, the source shrinks its pictures for the model, which must then be a new one."""
-    if masks:
-        return Needs(members=members)
-    resolution = subtractor.settings.resolution
-    return Needs(lambda size: Geometry.of(size[1], size[0], resolution).scale, detail, members)
+def shrinking_for(subtractor: Subtractor) -> Callable[[tuple[int, int]], int]:
+    """Has the source shrink its pictures to the working size. The model must be new, and gives no masks."""
+    return lambda size: Geometry.of(size[1], size[0], subtractor.settings.resolution).scale
 
 
 def results_of(source: Source, subtractor: Subtractor, zones: Zones | None = None) -> Iterator[Result]:
@@ -109,12 +109,14 @@ def results_of(source: Source, subtractor: Subtractor, zones: Zones | None = Non
         subtractor.configure(min_area=math.ceil(subtractor.settings.min_area / factor**2))
     if source.info.live:
         _warm_up(source, subtractor)
-    for place, frame in enumerate(source):
+    index = 0
+    for frame in source:
         if frame.resized and not subtractor.frozen:
             subtractor.reset()
         detection = subtractor.detect(frame.shrunk(factor), frame.time)
         detection = zones.applied(detection, frame.size, factor) if zones else detection
-        yield Result(place * source.settings.step, frame, detection, factor)
+        yield Result(index, frame, detection, factor)
+        index += frame.count
 
 
 def stated_fps(subtractor: Subtractor, settings: Mapping[str, Any]) -> float | None:
@@ -131,27 +133,31 @@ def _split(settings: dict[str, Any], *kinds: type[Settings]) -> list[dict[str, A
     return [{name: settings[name] for name in own if name in settings} for own in names]
 
 
+def _configured(subtractor: Subtractor | None, model: dict[str, Any]) -> Subtractor:
+    if subtractor is None:
+        return Subtractor(**model)
+    subtractor.configure(**model)
+    return subtractor
+
+
 def _results(
     source: Any,
-    subtractor: Subtractor | None,
+    subtractor: Subtractor,
     zones: Zones,
     reading: SourceSettings,
     model: dict[str, Any],
-    masks: bool,
+    needs: Needs,
 ) -> Results:
     if isinstance(source, (bool, bytes)) or not isinstance(source, (int, os.PathLike, Iterable)):
         raise TypeError(f"source must be a path, URL, camera index or iterable of frames, not {source!r:.40}")
     if isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)):
         raise ValueError("source is one image; give a sequence of frames, or use Subtractor.apply")
-    if subtractor is None:
-        subtractor = Subtractor(**model)
-    elif model:
-        subtractor.configure(**model)
     if isinstance(source, (list, tuple)) and source and isinstance(source[0], (str, os.PathLike)):
         source = tuple(map(os.fspath, source))
     elif not isinstance(source, (int, str, os.PathLike)):
-        return Results(_results_of_arrays(source, subtractor, zones, reading), subtractor, zones, None)
-    needs = needs_of(subtractor, masks, detail=masks)
+        step = max(reading.step, math.ceil(needs.spacing * subtractor.settings.fps))
+        results = _results_of_arrays(source, subtractor, zones, reading.changed(step=step))
+        return Results(results, subtractor, zones, None)
     opened = Source(source, reading, fps=stated_fps(subtractor, model), needs=needs)
     return Results(results_of(opened, subtractor, zones), subtractor, zones, opened)
 
