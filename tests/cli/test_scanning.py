@@ -142,7 +142,8 @@ def test_the_report_stands_alone_and_keeps_names_as_text():
     name, zone = "<img src=x> & $count.mp4", "<b>lane"
     Path("door.mp4").rename(name)
     run_ok(name, "--report", "out/r.html", "--clips", "clips/", "--watch", f"{zone}={LANE}")
-    with launched(program("chromium")) as browser:
+    program("chromium")
+    with launched() as browser:
         page, requests = browser.new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(Path("out/r.html").resolve().as_uri())
