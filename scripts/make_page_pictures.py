@@ -19,7 +19,7 @@ def write(name: str, page: Page) -> None:
 
 def main() -> None:
     with launched() as browser, tempfile.TemporaryDirectory() as scratch:
-        page = browser.new_page(viewport={"width": 1366, "height": 750})
+        page = browser.new_page(viewport={"width": 1366, "height": 730})
         with served("live", "videos/sample.mp4", "--backdrop", "#00b140", cwd=ROOT) as (url, _):
             page.goto(url)
             page.get_by_role("radio", name="Side by side").check()

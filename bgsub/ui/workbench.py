@@ -74,7 +74,8 @@ class Still:
             keywords |= {name: type(keywords[name])(keywords[name] * scale) for name in _SETTINGS_IN_PIXELS}
         seeds = seeds_of(strokes, image.shape)
         if seeds is not None and settings.k == "auto" and np.ptp(seeds[seeds > 0]) == 0:
-            keywords["k"] = 2  # what is painted, and the rest
+            # One paint would make one class of everything, at the user's very first stroke.
+            keywords["k"] = max(segment(self.small, **keywords).k, 2)
         return Outcome(segment(image, seeds=seeds, **keywords), seeds)
 
 

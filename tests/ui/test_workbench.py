@@ -96,6 +96,8 @@ def test_painted_seeds_steer_the_classes(tab):
     for paint, x in ("1", 0.62), ("2", 0.12), ("3", 0.38):
         tab.choose(paint)
         tab.drag("#paint", (x, 0.3), (x, 0.8))
+        if paint == "1":
+            expect(tab.page.locator("#workbench-command")).to_contain_text("-k 4 --seeds")
     tab.page.get_by_text("3 classes").wait_for()
     assert np.abs(tab.pixels("#paint")[66, 99].astype(int) - (122, 92, 255)).max() < 40
     tab.downloaded("Save seeds")

@@ -13,6 +13,12 @@ export function setText(node, text) {
   if (node.textContent !== String(text)) node.textContent = text;
 }
 
+/** Each word is a box, or a line could break inside --option. */
+export function setCommand(node, text) {
+  if (node.textContent === text) return;
+  node.replaceChildren(...text.split(/( )/).map((word) => (word === " " ? word : element("span", {}, word))));
+}
+
 /** Fills `group` with a radio button for each [value, label]. Returns the function that checks one. */
 export function radios(group, choices, onChoose) {
   const name = `radios-${radios.count++}`;

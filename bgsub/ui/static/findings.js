@@ -20,7 +20,7 @@ function classRow({ label, colour, share }, saveClass) {
 }
 
 function kCurve(curve, k) {
-  if (!curve) return "There is a curve where Suggest has to choose among colours, without seeds.";
+  if (!curve) return "A curve shows here when Suggest compares values of K. With seeds it does not.";
   const points = curve.ks.map((each, index) => [each, curve.scores[index]]).filter(([, score]) => score !== null);
   const yName = curve.criterion === "auto" ? "Unexplained variance" : `Score by ${curve.criterion}`;
   return points.length ? { points, marked: k, xName: `K: ${curve.best} suggested`, yName } : "No K has a score.";

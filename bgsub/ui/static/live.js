@@ -2,7 +2,7 @@
 import { coalesced, download, get, post, upload, url } from "./api.js";
 import { startBackdrop } from "./backdrop.js";
 import { Panel } from "./controls.js";
-import { byId, copy, setText, toast } from "./dom.js";
+import { byId, copy, setCommand, setText, toast } from "./dom.js";
 import { Feed } from "./feed.js";
 import { showNotice } from "./notice.js";
 import { showRecordings } from "./recordings.js";
@@ -46,7 +46,7 @@ function show(news) {
 
 function showSession() {
   setText(byId("source-name"), status.size ? `${status.name} · ${status.size.join("×")}` : "");
-  setText(byId("live-command"), status.command);
+  setCommand(byId("live-command"), status.command);
   byId("freeze").ariaPressed = status.frozen;
   if (!sendSettings.busy) panel.show(status.settings);
   backdrop.show(status.backdrop);

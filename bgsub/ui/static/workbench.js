@@ -1,7 +1,7 @@
 // The workbench tab: an image, and its segmentation, which follows the controls.
 import { coalesced, download, get, post, upload, uploadLimit } from "./api.js";
 import { Panel } from "./controls.js";
-import { byId, copy, onFileChosen, radios } from "./dom.js";
+import { byId, copy, onFileChosen, radios, setCommand } from "./dom.js";
 import { showFindings } from "./findings.js";
 import { clear, draw, release, unpack } from "./picture.js";
 import { Seeds } from "./seeds.js";
@@ -59,7 +59,7 @@ function showResult({ facts, pictures }, asked, preview) {
   showProblem("");
   draw(byId("result"), pictures.result);
   byId("result-caption").textContent = `${facts.k} class${facts.k > 1 ? "es" : ""}${preview ? ", preview" : ""}`;
-  byId("workbench-command").textContent = facts.command;
+  setCommand(byId("workbench-command"), facts.command);
   if (panel.values.k === "auto") panel.showOutcome("k", facts.k);
   const scope = JSON.stringify({ ...asked, kind: null, settings: { ...asked.settings, k: null } });
   if (facts.k_curve) suggestion = { scope, curve: facts.k_curve };
