@@ -53,6 +53,11 @@ def setting(default: Any, help: str, **limits: Any) -> Any:
     return dataclasses.field(default=default, metadata={"help": help, **limits})
 
 
+def option_name(name: str) -> str:
+    """The option of a setting: `min_area` is `--min-area`, and `k` is `-k`."""
+    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+
+
 def unknown_name(name: str, known: Iterable[str]) -> str:
     """The message for a setting that does not exist, with the nearest one that does."""
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0.5)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+import bgsub
+
 RED, BLUE = (40, 50, 210), (200, 90, 30)
 BOX = (90, 120, 60, 50)  # top, left, height, width
 
@@ -79,3 +81,14 @@ def false_share(mask, box=None):
     if box:
         mask[area((max(box[0] - 3, 0), box[1] - 3, box[2] + 6, box[3] + 6))] = 0
     return np.mean(mask > 0)
+
+
+def passing():
+    """Forty frames of a room. In the last twenty-five, a red box crosses it."""
+    camera, room = Camera(None), stage()
+    boxes = [(90, 8 * step - 40, 60, 50) for step in range(25)]
+    return [camera.shoot(picture) for picture in [room] * 15 + [placed(room, box) for box in boxes]]
+
+
+def masks_of(frames, subtractor=None):
+    return list(map((subtractor or bgsub.Subtractor()).apply, frames))

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bgsub.cli.config import config_option
-from bgsub.cli.options import given, option_name, options_of
+from bgsub.cli.options import given, options_of
 from bgsub.cli.terminal import progress
+from bgsub.settings import option_name
 from bgsub.video.settings import ModelSettings
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from bgsub.media.settings import SourceSettings, seconds
-from bgsub.settings import Settings, Spec
+from bgsub.settings import Settings, Spec, option_name
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -48,11 +48,6 @@ class _TimeType(_SettingType):
 
     def _parsed(self, text: str) -> float:
         return seconds(text)
-
-
-def option_name(name: str) -> str:
-    """The option of a setting: `min_area` is `--min-area`, and `k` is `-k`."""
-    return f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
 
 
 def options_of(

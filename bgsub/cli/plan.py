@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from bgsub.cli.options import given, option_name
+from bgsub.cli.options import given
 from bgsub.cli.sources import expanded
 from bgsub.cli.start_options import start_of
 from bgsub.cli.terminal import logger
@@ -18,6 +18,7 @@ from bgsub.cli.zone_options import zones_of
 from bgsub.media.files import check_outputs, fill_template, is_taken
 from bgsub.media.names import STANDARD_STREAM, local_path, template_path
 from bgsub.media.settings import SourceSettings
+from bgsub.settings import option_name
 from bgsub.video import outputs
 from bgsub.video.clips import ClipsOutput, earlier_clips
 from bgsub.video.event_settings import ClipSettings, EventSettings

@@ -9,9 +9,10 @@ import click
 
 from bgsub.cli.batch import batch_options, is_spread, run_tasks
 from bgsub.cli.config import config_option
-from bgsub.cli.options import Command, option_name, options_of
+from bgsub.cli.options import Command, options_of
 from bgsub.cli.terminal import be_quiet
 from bgsub.media.files import absolute
+from bgsub.settings import option_name
 from bgsub.still.outputs import KINDS
 from bgsub.still.settings import MATCH_THRESHOLD, MAX_CLASSES, SegmentSettings
 

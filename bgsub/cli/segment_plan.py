@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
-from bgsub.cli.options import given, option_name
+from bgsub.cli.options import given
 from bgsub.cli.terminal import logger, progress
 from bgsub.errors import Error
 from bgsub.media.files import check_outputs, fill_template, is_taken, names_folder
 from bgsub.media.folder import list_images
 from bgsub.media.images import read_image
+from bgsub.settings import option_name
 from bgsub.still.job import StillJob
 from bgsub.still.outputs import CLASS_FIELD, CLASS_MARK, DEFAULT_OUTPUT, KINDS, Wish
 from bgsub.still.report import require_matplotlib

@@ -8,8 +8,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bgsub.cli.options import option_name
-from bgsub.settings import Settings
+from bgsub.settings import Settings, option_name
 
 
 def changes(settings: Settings, usual: Settings) -> dict[str, Any]:

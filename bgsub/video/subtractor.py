@@ -141,10 +141,13 @@ class Subtractor:
                 Geometry(*map(int, header["geometry"])),
                 frames.Window(*map(float, header["window"])),
             )
-            if not (geometry.is_possible() and window.low < window.high):
-                raise ValueError("its frame size or levels are impossible")
+            dtype = np.dtype(header["dtype"])
+            if not (
+                geometry.is_possible() and 0 < window.high - window.low < math.inf and dtype.kind in "uf"
+            ):
+                raise ValueError("its frame size, levels or type are impossible")
             engine = Engine(State.of(arrays, *geometry.padded, self._settings.modes), geometry.scale)
-            self._scene = _Scene(geometry, window, np.dtype(header["dtype"]), bool(header["grey"]), engine)
+            self._scene = _Scene(geometry, window, dtype, bool(header["grey"]), engine)
 
     def _seconds_until(self, time: float | None) -> float:
         """A clock that stands or steps back, as at a new file, counts as one frame's time."""

@@ -107,7 +107,7 @@ def survey(
 
 
 @inline
-def _grade(sums: np.ndarray, region: int, min_area: float) -> int:
+def region_grade(sums: np.ndarray, region: int, min_area: float) -> int:
     odds = sums[region, ODDS] / sums[region, AREA]
     outline = OUTLINE_WEIGHT * sums[region, OUTLINE] / (sums[region, OPEN_RIM] + RIM_DOUBT)
     if sums[region, AREA] < min_area or odds + outline < KEPT_ODDS:
@@ -124,7 +124,7 @@ def grade(runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, min_area: float,
         if runs[run, REGION] != run:
             grades[run] = grades[runs[run, REGION]]
         elif runs[run, VALUE]:
-            grades[run] = _grade(sums, run, min_area)
+            grades[run] = region_grade(sums, run, min_area)
         elif area > 0 and fill_holes:
             # A hole's first run follows a run of the region that encloses it.
             small = area < HOLE_SHARE * sums[runs[run - 1, REGION], AREA]

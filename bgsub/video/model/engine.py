@@ -164,8 +164,9 @@ class Engine:
         runs = runs_of(grades)
         if settings.cleanup:
             sums = blobs.survey(self.state, self._scratch, runs, grades, grades, score)
-            blobs.grade(runs, sums, grades, settings.min_area / self._scale**2, settings.fill_holes)
-            plain.add_plain_objects(self.state, self._scratch, score, grades)
+            min_area = settings.min_area / self._scale**2
+            blobs.grade(runs, sums, grades, min_area, settings.fill_holes)
+            plain.add_plain_objects(self.state, self._scratch, score, grades, min_area, settings.opening)
         return grades, runs
 
     def _rows_to_learn(

@@ -6,29 +6,31 @@ A shadow hangs on its object or falls in from outside the picture, so a sharp pa
 import cv2
 import numpy as np
 
+from bgsub.cleanup.morphology import opened
 from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint, runs_of
 from bgsub.jit import kernel
 from bgsub.lanes import LANES, ints, load_ints, ramp, total, where
-from bgsub.video.model.blobs import OPEN_RIM, OUTLINE, RIM_DOUBT, survey
+from bgsub.video.model.blobs import region_grade, survey
 from bgsub.video.model.pooling import EVEN, SCORE_STEP
-from bgsub.video.model.state import KEPT, SURE, Scratch, State
+from bgsub.video.model.state import KEPT, Scratch, State
 
 # A pixel that has changed, and whose texture does not show it to be light, has log-odds above minus this.
 FAINT_ODDS = 4.0
 # A patch stands alone if less than this share of it is in the mask.
 ALONE_SHARE = 0.25
 MIN_PATCH = 30
-# The mean vote of a sharp outline.
-SHARP_OUTLINE = 0.38
 
 
-def add_plain_objects(state: State, scratch: Scratch, score: np.ndarray, mask: np.ndarray) -> None:
-    """Paint such patches into the graded `mask`."""
+def add_plain_objects(
+    state: State, scratch: Scratch, score: np.ndarray, mask: np.ndarray, min_area: float, opening: int
+) -> None:
+    """Paint the patches whose outline makes up for their odds into the graded `mask`."""
     faint = cv2.threshold(score, EVEN - FAINT_ODDS / SCORE_STEP, 255, cv2.THRESH_BINARY)[1]
+    faint = opened(faint, opening) if opening > 1 else faint
     runs = runs_of(faint)
     runs = runs[: _keep_lone_patches(runs, mask)]
     if len(runs):
-        _paint_sharp(runs, survey(state, scratch, runs, faint, faint, score), mask)
+        _paint_kept(runs, survey(state, scratch, runs, faint, faint, score), mask, min_area)
 
 
 @kernel
@@ -58,8 +60,8 @@ def _keep_lone_patches(runs: np.ndarray, mask: np.ndarray) -> int:
 
 
 @kernel
-def _paint_sharp(runs: np.ndarray, sums: np.ndarray, mask: np.ndarray) -> None:
+def _paint_kept(runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, min_area: float) -> None:
     for run in range(len(runs)):
-        region = runs[run, REGION]
-        if sums[region, OUTLINE] > SHARP_OUTLINE * (sums[region, OPEN_RIM] + RIM_DOUBT):
-            paint(mask, runs, run, SURE)
+        grade = region_grade(sums, runs[run, REGION], min_area)
+        if grade >= KEPT:
+            paint(mask, runs, run, grade)
