@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import functools
 import secrets
 import threading
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ import cv2
 import numpy as np
 
 from bgsub.errors import Error
-from bgsub.media.images import as_8bit
 from bgsub.still.picture import Picture, reduced
 from bgsub.still.render import with_alpha
 from bgsub.still.result import Segmentation
@@ -34,28 +32,25 @@ class Outcome(NamedTuple):
     seeds: np.ndarray | None
 
 
-@dataclasses.dataclass(eq=False)
 class Still:
-    """An open image. Its `name` is only ever shown."""
+    """An open image. Its `name` is only ever shown. Raises `bgsub.Error` if it cannot be segmented."""
 
-    name: str
-    image: np.ndarray
-    key: str = dataclasses.field(default_factory=secrets.token_hex)
+    def __init__(self, name: str, image: np.ndarray) -> None:
+        self.name, self.image, self.key = name, image, secrets.token_hex()
+        self.small = reduced(image, SHOWN_PIXELS)
+        try:
+            self._seen = Picture.of(self.small)
+        except (TypeError, ValueError) as error:
+            raise Error(f"{name}: {error}") from error
 
     @property
     def is_large(self) -> bool:
         """Whether a preview, at the size at which it is shown, would save much time."""
         return self.image.shape[0] * self.image.shape[1] > 2 * SHOWN_PIXELS
 
-    @functools.cached_property
-    def small(self) -> np.ndarray:
-        """The image at the size at which it is shown."""
-        return reduced(self.image, SHOWN_PIXELS)
-
     def original(self) -> Packed:
         """`small` in eight bits, as the segmentation sees it."""
-        picture = Picture.of(self.small)
-        return self.shown(with_alpha(picture.bgr, picture.alpha), flat=False)
+        return self.shown(with_alpha(self._seen.bgr, self._seen.alpha), flat=False)
 
     def shown(self, picture: np.ndarray, flat: bool) -> Packed:
         """A picture of this image, at the size for the page. `flat` colours are not mixed."""
@@ -64,7 +59,13 @@ class Still:
             picture = cv2.resize(picture, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
         elif picture.shape[:2] != (height, width):
             picture = reduced(picture, SHOWN_PIXELS)
-        return packed(as_8bit(picture), exact=flat or height * width <= _MAGNIFIED_PIXELS)
+        if picture.dtype == np.uint16:  # stretched like the original, or a faint one would show as one grey
+            seen, colours = self._seen, picture[..., :3]
+            gain, offset = 1 / (65535 * seen.step), -seen.black / seen.step
+            picture = with_alpha(
+                cv2.addWeighted(colours, gain, colours, 0, offset, dtype=cv2.CV_8U), seen.alpha
+            )
+        return packed(picture, exact=flat or height * width <= _MAGNIFIED_PIXELS)
 
     def segmented(self, settings: SegmentSettings, strokes: Any, preview: bool) -> Outcome:
         """Without `preview`, this is what `bgsub segment` gives."""

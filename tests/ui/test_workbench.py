@@ -122,6 +122,15 @@ def test_a_large_image_is_previewed_and_saved_at_full_size(empty_tab):
     assert saved == Path("large.segments.png") and np.array_equal(bgsub.read_image(saved), image)
 
 
+def test_a_faint_16_bit_image_is_stretched_on_both_sides(empty_tab):
+    cv2.imwrite("faint.png", (9000 + 100 * bands(3, size=(120, 160))[1]).astype(np.uint16))
+    empty_tab.page.set_input_files("#image-file", "faint.png")
+    empty_tab.page.get_by_text("3 classes").wait_for()
+    original = empty_tab.pixels("#original")
+    assert int(original[60, 140, 0]) - original[60, 20, 0] > 60
+    wait_to_see(empty_tab, original)
+
+
 def test_dropped_files_and_their_names(empty_tab):
     page, name = empty_tab.page, "<img src=x onerror=alert(1)> 猫 $(x).png"
     png = cv2.imencode(".png", cv2.resize(IMAGE, (16, 12)))[1].tolist()
@@ -132,6 +141,10 @@ def test_dropped_files_and_their_names(empty_tab):
     assert page.locator("main img").count() == 0
     page.evaluate(DROP, ["notes.png", list(b"not a picture")])
     expect(page.locator("#toast")).to_contain_text("notes.png: ")
+    page.evaluate(DROP, ["clear.png", cv2.imencode(".png", np.zeros((4, 4, 4), np.uint8))[1].tolist()])
+    expect(page.locator("#toast")).to_have_text("clear.png: the image is wholly transparent")
+    page.reload()
+    page.get_by_text("4 classes").wait_for()
     with Path("huge.png").open("wb") as file:
         file.truncate(101 * 10**6)
     page.set_input_files("#image-file", "huge.png")
