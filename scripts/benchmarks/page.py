@@ -26,7 +26,13 @@ from playwright.sync_api import Browser, Page
 
 import bgsub
 
-VIDEO_SIZES = {"240p": "320x240", "720p": "1280x720", "1080p": "1920x1080", "4K": "3840x2160"}
+VIDEO_FILTERS = {
+    "180p": "scale=320x180",
+    "720p": "scale=1280x720",
+    "720p-night": "scale=1300x740,crop=1280:720:10+8*sin(n):10+8*cos(n/2),eq=gamma=0.4,noise=alls=16:allf=t",
+    "1080p": "scale=1920x1080",
+    "4K": "scale=3840x2160",
+}
 PHOTO_SIZES = {"thumbnail": (160, 120), "0.6MP": (1000, 600), "6MP": (3000, 2000), "24MP": (6000, 4000)}
 VIEWS = ["Camera", "Overlay", "Mask", "Background", "Side by side", "Cut-out", "Blur", "Colour"]
 KS = [3, 8, 12, 16, 5]
@@ -79,7 +85,7 @@ class Bench(NamedTuple):
         """Four seconds of a real clip in which someone walks about."""
         clip = self.data / "clips" / "one-by-one-person-detection.mp4"
         path = self.scratch / f"{size}-{fps}.mp4"
-        shape = f"-vf scale={size},setpts=N/{fps}/TB -r {fps} -t 4 -c:v libx264 -preset veryfast"
+        shape = f"-vf {VIDEO_FILTERS[size]},setpts=N/{fps}/TB -r {fps} -t 4 -c:v libx264 -preset veryfast"
         if not path.exists():
             subprocess.run(
                 ["ffmpeg", "-v", "error", "-ss", "4", "-i", clip, *shape.split(), path], check=True
@@ -134,7 +140,7 @@ def watched(page: Page, seconds: float) -> Watched:
 def tabs(bench: Bench) -> None:
     def rows() -> Iterator[list[str]]:
         with (
-            streamed(bench.video(VIDEO_SIZES["720p"])) as stream,
+            streamed(bench.video("720p")) as stream,
             served("live", stream, "--record-to", bench.scratch) as (url, _),
             bench.tab(url) as page,
         ):
@@ -156,7 +162,7 @@ def tabs(bench: Bench) -> None:
 
 def views(bench: Bench) -> None:
     def column(size: str) -> Iterator[tuple[str, Watched]]:
-        with served("live", bench.video(VIDEO_SIZES[size])) as (url, _):
+        with served("live", bench.video(size)) as (url, _):
             with bench.tab(url) as page:
                 for view in VIEWS:
                     page.get_by_role("radio", name=view).check()
@@ -167,7 +173,7 @@ def views(bench: Bench) -> None:
             with bench.tab(url.replace("/?", "/cutout?")) as page:
                 yield "the page for OBS", watched(page, 2)
 
-    columns = {size: dict(column(size)) for size in bench.sizes if size in VIDEO_SIZES}
+    columns = {size: dict(column(size)) for size in bench.sizes if size in VIDEO_FILTERS}
     cells = [{view: f"{w.fps} ({w.usual_delay})" for view, w in each.items()} for each in columns.values()]
     side_by_side("fps drawn of 30 (median delay, ms)", dict(zip(columns, cells, strict=True)))
 
@@ -248,7 +254,7 @@ def workbench(bench: Bench) -> None:
             return {name: f"{each:,.0f}" for name, each in workbench_timings(page, photo)}
 
     with served("ui", bench.photo(PHOTO_SIZES["thumbnail"])) as (url, _):
-        column("thumbnail")  # loads the kernels
+        column("0.6MP")  # loads the kernels
         columns = {size: column(size) for size in PHOTO_SIZES if size in bench.sizes}
     side_by_side("ms until it shows", columns)
 
@@ -258,7 +264,7 @@ def memory(bench: Bench) -> None:
 
     def rows() -> Iterator[list[str]]:
         with (
-            streamed(bench.video("320x180", fps=5)) as stream,
+            streamed(bench.video("180p", fps=5)) as stream,
             served("live", stream) as (url, child),
             bench.tab(url) as page,
         ):
@@ -280,7 +286,7 @@ PARTS = {"tabs": tabs, "views": views, "workbench": workbench, "memory": memory}
 
 
 def main() -> None:
-    sizes = [*VIDEO_SIZES, *PHOTO_SIZES]
+    sizes = [*VIDEO_FILTERS, *PHOTO_SIZES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, default=DATA)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=["tabs", "views", "workbench"])

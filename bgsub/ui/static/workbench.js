@@ -9,7 +9,7 @@ import { Seeds } from "./seeds.js";
 const KINDS = { output: "Mean colours", palette: "Palette", boundaries: "Borders", region_boundaries: "Regions" };
 // Where the whole of a large image takes longer, a preview follows the controls until they rest.
 const PROMPT_SECONDS = 0.2;
-const REST_MILLISECONDS = 250;
+const REST_MILLISECONDS = 150;
 const TINY_SIDE = 128;
 
 let image = null;
