@@ -122,8 +122,10 @@ def energy(
     pairs += [((head, head), (tail, tail), _DIAGONAL), ((head, tail), (tail, head), _DIAGONAL)]
     for one, other, share in pairs[: neighbours // 2]:
         border = np.nonzero(labels[one] != labels[other])
-        steps = np.abs(guide[:, *one][:, *border].astype(int) - guide[:, *other][:, *border])
-        summed += share * penalties.unit * (penalties.reach - steps.max(axis=0, initial=0)).clip(0).sum()
+        steps = np.zeros(len(border[0]), int)
+        for channel in guide:
+            steps = np.maximum(steps, np.abs(channel[one][border].astype(int) - channel[other][border]))
+        summed += share * penalties.unit * (penalties.reach - steps).clip(0).sum()
     return float(summed)
 
 

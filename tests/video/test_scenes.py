@@ -149,6 +149,13 @@ def test_an_object_from_the_first_frame_that_shifts_a_little_is_found_whole(scen
     assert not camera.film(scene, 1.5)[-1].any()
 
 
+def test_two_things_that_lean_the_same_way_are_not_joined(scene):
+    def posts(lean):
+        return placed(placed(scene, (90, 20 + lean, 40, 30), BLUE), (90, 270 + lean, 40, 30), BLUE)
+
+    assert not np.array(settled_on(posts(0)).film(posts(4), 1))[:, :, 60:260].any()
+
+
 @pytest.mark.parametrize("grey", [10, 40, 65])
 @pytest.mark.parametrize("box", [BOX, (40, 60, 150, 160)])
 def test_a_dark_object_on_a_light_floor_is_no_shadow(scene, grey, box):

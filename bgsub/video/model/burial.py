@@ -5,7 +5,7 @@ Only its two edges differ from the plate. What lies between them is buried: fore
 
 import numpy as np
 
-from bgsub.cleanup.runs import ROW, START, STOP, VALUE, paint
+from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint
 from bgsub.jit import inline, kernel
 
 # An edge has moved one way if the colours fit the other way this many times worse, and by this margin.
@@ -13,6 +13,8 @@ _SHIFT_RATIO = 2
 _SHIFT_CONTRAST = 45
 # So many nearby rows must agree.
 _SHIFTED_ROWS = 6
+# Edges further apart than this many times their height belong to two things, such as trees in one wind.
+_WIDEST = 3
 
 
 @inline
@@ -54,13 +56,17 @@ def bury(
 ) -> None:
     """Mark what lies between two runs over which edges have moved the same way, and as far."""
     gaps = np.empty(len(runs), np.int64)
-    count = 0
+    heights, count = np.empty(len(runs), np.int64), 0
+    for run in range(len(runs)):
+        heights[runs[run, REGION]] = runs[run, ROW] - runs[runs[run, REGION], ROW] + 1
     for run in range(1, len(runs) - 1):
         if not runs[run, VALUE] and runs[run - 1, ROW] == runs[run + 1, ROW]:
             before, after = runs[run, START] - runs[run - 1, START], runs[run + 1, STOP] - runs[run, STOP]
             alike = abs(before - after) <= 2 + before // 4
+            height = min(heights[runs[run - 1, REGION]], heights[runs[run + 1, REGION]])
             if (
                 alike
+                and runs[run, STOP] - runs[run, START] <= _WIDEST * height
                 and _edge_moved(planes, plate, runs, run - 1) * _edge_moved(planes, plate, runs, run + 1) > 0
             ):
                 gaps[count], count = run, count + 1
