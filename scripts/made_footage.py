@@ -81,7 +81,7 @@ def clock(scene: Scene, rng: np.random.Generator) -> Scene:
     def stamped(time: float) -> np.ndarray:
         minutes, seconds = divmod(3595 + int(time), 60)
         lines = f"2024-05-17 {9 + minutes // 60:02}:{minutes % 60:02}:{seconds:02}", f"{time:09.3f}"
-        picture = scene(time).astype(np.uint8)
+        picture = cv2.convertScaleAbs(scene(time))
         for text, place in zip(lines, [(12, 30), (430, 345)], strict=True):
             for colour, weight in (0, 5), (255, 2):
                 cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.9, (colour,) * 3, weight)

@@ -10,15 +10,17 @@ import numpy as np
 
 from bgsub.media.frames import Frame, Part
 from bgsub.video import blobs
-from bgsub.video.blobs import AREA, BOTTOM, LEFT, MARKED, RIGHT, TOP, Box
+from bgsub.video.blobs import AREA, BOTTOM, LEFT, RIGHT, TOP, Box
 from bgsub.video.event_settings import EventSettings
 from bgsub.video.result import Result
-from bgsub.video.tracks import Sighting, Tracker
+from bgsub.video.tracks import MOVING, RESTLESS, Sighting, Tracker, Unrest
 from bgsub.video.zones import Layout, ZonedDetection
 
 # A blob moves if this many of its pixels have changed, for each pixel of its side.
 _MOVING_SHARE = 0.2
-_NO_BLOBS = np.empty((0, MARKED + 1))
+# A file with a varying rate may hold one frame for long.
+_MAX_SLACK_SECONDS = 0.2
+_NO_BLOBS = np.empty((0, RESTLESS + 1))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,7 +82,7 @@ class EventFinder:
     """Give it each result in order, and ask for the last event with `finish`."""
 
     def __init__(self, settings: EventSettings, name: str) -> None:
-        self._settings, self._tracker = settings, Tracker()
+        self._settings, self._tracker, self._unrest = settings, Tracker(), Unrest()
         self._parts = [Part(name, 0.0)]
         self._open: _Open | None = None
         self._finding: Finding | None = None
@@ -117,15 +119,14 @@ class EventFinder:
         detection = result.detection
         if detection.disturbed or not cv2.hasNonZero(detection.moving):
             return _NO_BLOBS
-        table = blobs.measure(
-            detection.coarse, detection.moving, *(layout.watched.values() if layout else ())
-        )
+        marks = detection.moving, self._unrest.update(result.time, detection.coarse)
+        table = blobs.measure(detection.coarse, *marks, *(layout.watched.values() if layout else ()))
         least, most = (
             size * detection.coarse.size if size <= 1 else size / result.scale**2
             for size in (self._settings.min_size, self._settings.max_size)
         )
         area = table[:, AREA]
-        return table[(area >= least) & (area <= most) & (table[:, MARKED] >= _MOVING_SHARE * np.sqrt(area))]
+        return table[(area >= least) & (area <= most) & (table[:, MOVING] >= _MOVING_SHARE * np.sqrt(area))]
 
     def _travel(self, result: Result, layout: Layout | None) -> float:
         """An object cannot go far in a small zone."""
@@ -133,10 +134,10 @@ class EventFinder:
         return min(travel, layout.narrowest / 2) if layout else travel
 
     def _extend(self, sightings: list[Sighting], result: Result, level: float, boxes: list[Box]) -> None:
-        # With a step, motion began somewhere in the frames that were passed over, and ends in such frames.
+        # Motion began somewhere in the frames that were passed over, and ends somewhere before the next one.
         frame, start = result.decoded, min(seen.time for seen in sightings)
-        slack = frame.duration * (1 - 1 / frame.count) / 2
-        start, end = max(start - slack, self._first or 0.0), result.time + frame.duration - slack
+        slack = min(frame.duration / 2, _MAX_SLACK_SECONDS)
+        start, end = max(start - slack * (1 - 1 / frame.count), self._first or 0.0), result.time + slack
         if self._open is None:
             self._open = _Open(start, end, np.array(sightings[0].blob[:AREA]))
             self._number += 1
@@ -145,7 +146,7 @@ class EventFinder:
         for _, blob in sightings:
             event.bounds[: TOP + 1] = np.minimum(event.bounds[: TOP + 1], blob[LEFT : TOP + 1])
             event.bounds[RIGHT:] = np.maximum(event.bounds[RIGHT:], blob[RIGHT : BOTTOM + 1])
-            event.zones.update(itertools.compress(self._zone_names, blob[MARKED + 1 :]))
+            event.zones.update(itertools.compress(self._zone_names, blob[RESTLESS + 1 :]))
         peak = (frame, boxes) if level > event.level or not self._finding else self._finding[1:]
         event.level = max(event.level, level)
         self._finding = Finding(self._described(event, peak[0], result.scale), *peak)

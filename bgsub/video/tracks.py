@@ -9,10 +9,14 @@ import collections
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from bgsub.jit import kernel
 from bgsub.video.blobs import AREA, BOTTOM, LEFT, MARKED, RIGHT, TOP, X, Y
+
+# The tracker's two marks of a blob: its pixels that have just changed, and those that `Unrest` knows.
+MOVING, RESTLESS = MARKED, MARKED + 1
 
 _MAX_BLOBS = 48  # the largest; there are more only in a blizzard
 _MAX_SPEED = 1000  # a second
@@ -29,6 +33,8 @@ _REST_SECONDS = 0.7
 _WAY_SECONDS = 10.0
 _STRAIGHTNESS = 0.6  # the distance between its ends, over its length
 _WIDE, _STIR = 2.0, 0.3  # the most and the least that is asked of a blob, times the usual travel
+_SWAY = 2.5  # what is asked where foreground comes and goes
+_UNREST_SECONDS = 8.0
 
 # How long a blob that is not seen moving is waited for: if it is no object yet, and if it is.
 _BLINK_SECONDS = 0.1
@@ -46,6 +52,21 @@ class Sighting(NamedTuple):
 
     def is_like(self, other: "Sighting") -> bool:
         return _SAME_SIZE <= self.blob[AREA] / other.blob[AREA] <= 1 / _SAME_SIZE
+
+
+class Unrest:
+    """Knows where foreground has appeared more than once lately, as it does under a swinging branch."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, np.ndarray, np.ndarray] | None = None
+
+    def update(self, time: float, mask: np.ndarray) -> np.ndarray:
+        """Take the next mask, and mark those places."""
+        then, before, onsets = self._last or (time, mask, np.zeros(mask.shape, np.float32))
+        onsets *= math.exp((then - time) / _UNREST_SECONDS)
+        cv2.accumulate(cv2.subtract(mask, before), onsets)
+        self._last = time, mask, onsets
+        return (onsets > 1.3 * 255).view(np.uint8)
 
 
 class _Way:
@@ -71,6 +92,13 @@ class _Way:
         if seconds < _MIN_SECONDS or count < _MIN_STEPS:
             return -1
         return min(abs(sum(self._steps)), abs(last.way_from(first)))
+
+    def needed(self, travel: float) -> float:
+        """How far it must lead to be an object's. A wide blob can sway further."""
+        restless, area = (sum(stop.blob[column] for stop in self.stops) for column in (RESTLESS, AREA))
+        if restless > area / 3:
+            return _SWAY * travel
+        return min(max(self.width / 2, travel), _WIDE * travel)
 
     def extend(self, seen: Sighting, short: bool, steady: bool) -> None:
         """A centre also shifts where blobs join or part. A sound step is short or steady, at one size."""
@@ -107,8 +135,8 @@ class _Track:
             return []
         self.way.extend(seen, short, steady)
         covered = self.way.covered
-        # A wide blob can sway further. An object need only stir, unless a mere scrap is left of it.
-        travelled = covered >= travel and covered >= min(self.way.width / 2, _WIDE * travel)
+        travelled = covered >= travel and covered >= self.way.needed(travel)
+        # An object need only stir, unless a mere scrap is left of it.
         if travelled or (0 < self.area < 2 * seen.blob[AREA] and covered >= _STIR * travel):
             counted, self.way = list(self.way.stops), _Way(seen)
             self.area = seen.blob[AREA] if travelled else self.area
