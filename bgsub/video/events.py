@@ -103,8 +103,8 @@ class EventFinder:
         undecided = self._tracker.undecided_since
         resumes = min((seen.time for seen in sightings), default=undecided)
         ended = self.finish() if self._open and resumes - self._open.end > self._settings.gap else None
-        now = [seen.blob for seen in sightings if seen.time == result.time]
-        boxes = [Box.of(np.array(blob), result.scale, result.decoded.size) for blob in now]
+        now = {tuple(seen.blob) for seen in sightings if seen.time == result.time}
+        boxes = [Box.of(np.array(blob), result.scale, result.decoded.size) for blob in sorted(now)]
         level = sum(blob[AREA] for blob in now) / result.detection.coarse.size if now else 0.0
         if sightings:
             self._extend(sightings, result, level, boxes)

@@ -1,8 +1,8 @@
 """Follows blobs from frame to frame, to tell what travels from what only flickers.
 
 Leaves, a clock's digits and noise change in place, and specks do not last. A blob becomes an object once it
-has gone a way, steadily and in roughly one direction. Its motion then counts from the start of that way.
-All lengths are working pixels.
+has gone a way, steadily and in roughly one direction, or has grown much. Its motion then counts from the
+start of that way. All lengths are working pixels.
 """
 
 import collections
@@ -32,8 +32,10 @@ _MIN_SECONDS = 0.19
 _REST_SECONDS = 0.7
 _WAY_SECONDS = 10.0
 _STRAIGHTNESS = 0.6  # the distance between its ends, over its length
-_WIDE, _STIR = 2.0, 0.3  # the most and the least that is asked of a blob, times the usual travel
-_SWAY = 2.5  # what is asked where foreground comes and goes
+
+# Times the usual travel: what is asked at most of a wide blob, where there is unrest, of an object that has
+# been found already, and of the growth of a blob that stays in place.
+_WIDE, _SWAY, _STIR, _LOOM = 1.5, 2.5, 0.3, 3.0
 _UNREST_SECONDS = 8.0
 
 # How long a blob that is not seen moving is waited for: if it is no object yet, and if it is.
@@ -46,6 +48,15 @@ class Sighting(NamedTuple):
 
     time: float
     blob: list[float]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.blob[RIGHT] - self.blob[LEFT], self.blob[BOTTOM] - self.blob[TOP]
+
+    @property
+    def side(self) -> float:
+        """Of a square of its area."""
+        return math.sqrt(self.blob[AREA])
 
     def way_from(self, earlier: "Sighting") -> complex:
         return complex(self.blob[X] - earlier.blob[X], self.blob[Y] - earlier.blob[Y])
@@ -81,8 +92,7 @@ class _Way:
     def width(self) -> float:
         """Of the blob at its widest, along the way."""
         way = self.stops[-1].way_from(self.stops[0])
-        first, second = (LEFT, RIGHT) if abs(way.real) > abs(way.imag) else (TOP, BOTTOM)
-        return max(stop.blob[second] - stop.blob[first] for stop in self.stops)
+        return max(stop.size[abs(way.real) <= abs(way.imag)] for stop in self.stops)
 
     @property
     def covered(self) -> float:
@@ -117,9 +127,29 @@ class _Way:
             self._steps.popleft()
 
 
+class _Looming:
+    """A blob for as long as it grows, since what comes straight at the camera goes no way."""
+
+    def __init__(self, start: Sighting) -> None:
+        self.stops, self._counted = [start], 0
+
+    def follow(self, seen: Sighting, travel: float, rest: float) -> list[Sighting]:
+        first, last = self.stops[0], self.stops[-1]
+        if abs(growth := seen.side - last.side) < _STEP:
+            return []
+        if growth < 0 or seen.time - last.time > rest or not seen.is_like(last):
+            self.stops, self._counted = [seen], 0
+            return []
+        self.stops.append(seen)
+        if min(now - then for now, then in zip(seen.size, first.size, strict=True)) < _LOOM * travel:
+            return []
+        counted, self._counted = self.stops[self._counted :], len(self.stops)
+        return counted
+
+
 class _Track:
     def __init__(self, first: Sighting) -> None:
-        self.last, self.way = first, _Way(first)
+        self.last, self.way, self.looming = first, _Way(first), _Looming(first)
         self.velocity: complex | None = None
         self.missed = 0
         self.area = 0.0  # when it last travelled; 0 until it is an object
@@ -127,6 +157,9 @@ class _Track:
 
     def follow(self, seen: Sighting, travel: float, rest: float) -> list[Sighting]:
         """Take the next sighting. Return those that are now known to be an object's motion."""
+        return self._travelled(seen, travel, rest) + self.looming.follow(seen, travel, rest)
+
+    def _travelled(self, seen: Sighting, travel: float, rest: float) -> list[Sighting]:
         before, (short, steady) = self.way.stops[-1], self._advance(seen)
         if abs(step := seen.way_from(before)) < _STEP:
             return []
@@ -153,7 +186,7 @@ class _Track:
         step, seconds = seen.way_from(last), seen.time - last.time
         expected = (self.velocity or 0) * seconds
         self.velocity = step / seconds if self.velocity is None else (self.velocity + step / seconds) / 2
-        short = abs(step) <= _STEP + _SHORT_STEP * math.sqrt(seen.blob[AREA])
+        short = abs(step) <= _STEP + _SHORT_STEP * seen.side
         steady = abs(step - expected) <= _STEADY_STEP * abs(expected) + _STEP * bool(expected)
         return (short, steady) if seen.is_like(last) else (False, False)
 
@@ -168,11 +201,8 @@ class Tracker:
     @property
     def undecided_since(self) -> float:
         """No motion before this time is still to be reported."""
-        starts = (
-            track.way.stops[0].time
-            for track in self._tracks
-            if self._time - track.way.stops[-1].time <= self._rest
-        )
+        ways = (way.stops for track in self._tracks for way in (track.way, track.looming))
+        starts = (stops[0].time for stops in ways if self._time - stops[-1].time <= self._rest)
         return min(starts, default=self._time)
 
     def update(self, time: float, table: np.ndarray, travel: float) -> list[Sighting]:

@@ -4,7 +4,7 @@ import cv2
 import made_footage as made
 import numpy as np
 import pytest
-from footage import FPS, assert_spans, box, scene, visits, write_video
+from footage import BOX_COLOUR, FPS, assert_spans, box, scene, visits, write_video
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -109,3 +109,24 @@ def test_a_change_of_size_is_no_event(tmp_path):
 def test_a_wrong_setting_is_refused_at_the_call(options, error, words):
     with pytest.raises(error, match=words):
         bgsub.scan([], **options)
+
+
+def test_what_comes_straight_at_the_camera_is_an_event():
+    frames = visits(3, [])
+    for reach in range(25):
+        frames[25 + reach][50 - reach : 70 + reach, 70 - reach : 90 + reach] = BOX_COLOUR
+    assert_spans(bgsub.scan(frames, fps=FPS), [(1, 2)])
+
+
+def test_a_branch_that_swings_by_its_own_width_is_no_event():
+    def swinging(time):
+        return cv2.circle(street(time), (round(300 + 12 * np.sin(3 * time)), 105), 12, (40, 130, 50), -1)
+
+    street = made.street()
+    assert list(bgsub.scan(made.filmed(swinging, made.steady(8, 15)), fps=15)) == []
+
+
+def test_a_scan_passes_over_frames_unless_it_is_told_not_to(tmp_path):
+    video = write_video(tmp_path / "a.mp4", visits(3, [(1, 2)]))
+    assert_spans(bgsub.scan(video, scan_fps=np.inf), [(1, 2)], within=1 / FPS)
+    assert_spans(bgsub.scan(video, scan_fps=5), [(1, 2)], within=0.2)
