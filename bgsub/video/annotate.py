@@ -12,7 +12,7 @@ from bgsub.video.render import Viewable
 
 BOX_COLOUR = (0, 214, 255)  # BGR
 
-_PIXELS_PER_LINE = 240
+_PIXELS_PER_LINE = 360
 _TEXT_SHARE = 0.045  # of the picture's shorter side
 _THUMBNAIL_QUALITY = 82
 
@@ -25,7 +25,7 @@ def clock(seconds: float) -> str:
 
 def draw_boxes(image: np.ndarray, boxes: Iterable[Box], zoom: float = 1.0) -> None:
     """Draw around each box, in place. A dark rim keeps the line visible on a bright scene."""
-    line = max(round(min(image.shape[:2]) / _PIXELS_PER_LINE), 1)
+    line = 1 + round(min(image.shape[:2]) / _PIXELS_PER_LINE)
     for x, y, width, height in boxes:
         first = round(x * zoom) - 2 * line, round(y * zoom) - 2 * line
         last = round((x + width) * zoom) + 2 * line - 1, round((y + height) * zoom) + 2 * line - 1

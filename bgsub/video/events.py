@@ -20,7 +20,8 @@ from bgsub.video.zones import Layout, ZonedDetection
 _MOVING_SHARE = 0.2
 # A file with a varying rate may hold one frame for long.
 _MAX_SLACK_SECONDS = 0.2
-_NO_BLOBS = np.empty((0, RESTLESS + 1))
+_ZONES = RESTLESS + 1  # from this column on, a blob's pixels in each watched zone
+_NO_BLOBS = np.empty((0, _ZONES))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,24 +83,28 @@ class EventFinder:
     """Give it each result in order, and ask for the last event with `finish`."""
 
     def __init__(self, settings: EventSettings, name: str) -> None:
-        self._settings, self._tracker, self._unrest = settings, Tracker(), Unrest()
+        self._settings, self._unrest = settings, Unrest()
+        self._tracker: Tracker | None = None
         self._parts = [Part(name, 0.0)]
         self._open: _Open | None = None
         self._finding: Finding | None = None
         self._number = 0
-        self._first: float | None = None
+        self._first = 0.0
         self._zone_names: list[str] = []
 
     def see(self, result: Result) -> Motion:
         """Take the next frame."""
         if (part := result.decoded.part) and part != self._parts[-1]:
             self._parts.append(part)
-        self._first = result.time if self._first is None else self._first
+        if self._tracker is None:
+            height, width = result.detection.coarse.shape
+            self._tracker = Tracker((width, height), self._settings.min_travel * math.hypot(width, height))
+            self._first = result.time
         layout = result.detection.layout if isinstance(result.detection, ZonedDetection) else None
         self._zone_names = list(layout.watched) if layout else []
-        sightings = self._tracker.update(
-            result.time, self._moving_blobs(result, layout), self._travel(result, layout)
-        )
+        sightings = self._tracker.update(result.time, self._moving_blobs(result, layout))
+        if layout and layout.watched:
+            sightings = [_within(seen, layout) for seen in sightings if any(seen.blob[_ZONES:])]
         undecided = self._tracker.undecided_since
         resumes = min((seen.time for seen in sightings), default=undecided)
         ended = self.finish() if self._open and resumes - self._open.end > self._settings.gap else None
@@ -116,37 +121,36 @@ class EventFinder:
         return finding if finding and finding.event.duration >= self._settings.min_length else None
 
     def _moving_blobs(self, result: Result, layout: Layout | None) -> np.ndarray:
-        detection = result.detection
+        """Objects are followed outside the watched zones too, since they cannot go far in a small one."""
+        detection = (
+            result.detection.whole if isinstance(result.detection, ZonedDetection) else result.detection
+        )
         if detection.disturbed or not cv2.hasNonZero(detection.moving):
             return _NO_BLOBS
-        marks = detection.moving, self._unrest.update(result.time, detection.coarse)
-        table = blobs.measure(detection.coarse, *marks, *(layout.watched.values() if layout else ()))
+        mask = detection.coarse & layout.unignored if layout else detection.coarse
+        marks = detection.moving, self._unrest.update(result.time, mask)
+        table = blobs.measure(mask, *marks, *(layout.watched.values() if layout else ()))
         least, most = (
-            size * detection.coarse.size if size <= 1 else size / result.scale**2
+            size * mask.size if size <= 1 else size / result.scale**2
             for size in (self._settings.min_size, self._settings.max_size)
         )
         area = table[:, AREA]
         return table[(area >= least) & (area <= most) & (table[:, MOVING] >= _MOVING_SHARE * np.sqrt(area))]
 
-    def _travel(self, result: Result, layout: Layout | None) -> float:
-        """An object cannot go far in a small zone."""
-        travel = self._settings.min_travel * math.hypot(*result.decoded.size) / result.scale
-        return min(travel, layout.narrowest / 2) if layout else travel
-
     def _extend(self, sightings: list[Sighting], result: Result, level: float, boxes: list[Box]) -> None:
         # Motion began somewhere in the frames that were passed over, and ends somewhere before the next one.
-        frame, start = result.decoded, min(seen.time for seen in sightings)
+        frame, times = result.decoded, [seen.time for seen in sightings]
         slack = min(frame.duration / 2, _MAX_SLACK_SECONDS)
-        start, end = max(start - slack * (1 - 1 / frame.count), self._first or 0.0), result.time + slack
+        start, end = max(min(times) - slack * (1 - 1 / frame.count), self._first), max(times) + slack
         if self._open is None:
             self._open = _Open(start, end, np.array(sightings[0].blob[:AREA]))
             self._number += 1
         event = self._open
-        event.start, event.end = min(event.start, start), end
+        event.start, event.end = min(event.start, start), max(event.end, end)
         for _, blob in sightings:
             event.bounds[: TOP + 1] = np.minimum(event.bounds[: TOP + 1], blob[LEFT : TOP + 1])
             event.bounds[RIGHT:] = np.maximum(event.bounds[RIGHT:], blob[RIGHT : BOTTOM + 1])
-            event.zones.update(itertools.compress(self._zone_names, blob[RESTLESS + 1 :]))
+            event.zones.update(itertools.compress(self._zone_names, blob[_ZONES:]))
         peak = (frame, boxes) if level > event.level or not self._finding else self._finding[1:]
         event.level = max(event.level, level)
         self._finding = Finding(self._described(event, peak[0], result.scale), *peak)
@@ -156,9 +160,19 @@ class EventFinder:
         return Event(
             round(event.start, 3),
             round(event.end, 3),
-            round(peak.time, 3),
+            round(min(peak.time, event.end), 3),
             Box.of(event.bounds, scale, peak.size),
             tuple(name for name in self._zone_names if name in event.zones),
             part.name,
             round(event.start - part.start, 3),
         )
+
+
+def _within(seen: Sighting, layout: Layout) -> Sighting:
+    """The blob, cut down to the watched zones that it touches."""
+    blob = seen.blob.copy()
+    corners = layout.corners[np.flatnonzero(blob[_ZONES:])]
+    blob[:RIGHT] = np.maximum(blob[:RIGHT], corners[:, :RIGHT].min(axis=0))
+    blob[RIGHT:AREA] = np.minimum(blob[RIGHT:AREA], corners[:, RIGHT:].max(axis=0))
+    blob[AREA] = min(blob[AREA], sum(blob[_ZONES:]))
+    return Sighting(seen.time, blob)

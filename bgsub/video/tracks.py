@@ -33,8 +33,8 @@ _REST_SECONDS = 0.7
 _WAY_SECONDS = 10.0
 _STRAIGHTNESS = 0.6  # the distance between its ends, over its length
 
-# Times the usual travel: what is asked at most of a wide blob, where there is unrest, of an object that has
-# been found already, and of the growth of a blob that stays in place.
+# Times the usual travel: what is asked at most of a wide blob, of one that sways or changes its shape, of an
+# object that has been found already, and of the growth of a blob that stays in place.
 _WIDE, _SWAY, _STIR, _LOOM = 1.5, 2.5, 0.3, 3.0
 _UNREST_SECONDS = 8.0
 
@@ -65,6 +65,14 @@ class Sighting(NamedTuple):
         return _SAME_SIZE <= self.blob[AREA] / other.blob[AREA] <= 1 / _SAME_SIZE
 
 
+class _Rules(NamedTuple):
+    """The usual travel, the seconds of a rest that ends a way, and the picture's width and height."""
+
+    travel: float
+    rest: float
+    size: tuple[int, int]
+
+
 class Unrest:
     """Knows where foreground has appeared more than once lately, as it does under a swinging branch."""
 
@@ -89,26 +97,30 @@ class _Way:
         self._length = 0.0
 
     @property
-    def width(self) -> float:
-        """Of the blob at its widest, along the way."""
-        way = self.stops[-1].way_from(self.stops[0])
-        return max(stop.size[abs(way.real) <= abs(way.imag)] for stop in self.stops)
-
-    @property
     def covered(self) -> float:
         """How far its sound steps lead; -1 while they are too few or too brief to tell."""
         first, last = self.stops[0], self.stops[-1]
         seconds, count = last.time - first.time, len(self._steps) - self._steps.count(0)
         if seconds < _MIN_SECONDS or count < _MIN_STEPS:
             return -1
-        return min(abs(sum(self._steps)), abs(last.way_from(first)))
+        way = last.way_from(first)
+        return min((sum(self._steps) * way.conjugate()).real / max(abs(way), _STEP), abs(way))
 
-    def needed(self, travel: float) -> float:
-        """How far it must lead to be an object's. A wide blob can sway further."""
-        restless, area = (sum(stop.blob[column] for stop in self.stops) for column in (RESTLESS, AREA))
-        if restless > area / 3:
-            return _SWAY * travel
-        return min(max(self.width / 2, travel), _WIDE * travel)
+    def is_travel(self, covered: float, rules: _Rules) -> bool:
+        """Whether it leads far enough. More is asked of a blob that does not move as a whole."""
+        first, last, travel = self.stops[0].blob, self.stops[-1].blob, rules.travel
+        axis = int(abs(last[X] - first[X]) < abs(last[Y] - first[Y]))
+        width = max(stop.size[axis] for stop in self.stops)
+        if covered >= max(_SWAY * travel, width / 4):
+            return True
+        if sum(stop.blob[RESTLESS] - stop.blob[AREA] / 3 for stop in self.stops) > 0:
+            return False
+        sign = math.copysign(1, last[X + axis] - first[X + axis])
+        edges = [edge for edge in (LEFT + axis, RIGHT + axis) if last[edge] not in (0, rules.size[axis])]
+        shifts = [sign * (last[edge] - first[edge]) for edge in edges]
+        if len(shifts) == 1:  # it comes into the picture or leaves it, and its centre goes half as far
+            return shifts[0] >= 2 * travel and covered >= travel / 2
+        return min([covered, *shifts]) >= min(max(width / 2, travel), _WIDE * travel)
 
     def extend(self, seen: Sighting, short: bool, steady: bool) -> None:
         """A centre also shifts where blobs join or part. A sound step is short or steady, at one size."""
@@ -133,15 +145,15 @@ class _Looming:
     def __init__(self, start: Sighting) -> None:
         self.stops, self._counted = [start], 0
 
-    def follow(self, seen: Sighting, travel: float, rest: float) -> list[Sighting]:
+    def follow(self, seen: Sighting, rules: _Rules) -> list[Sighting]:
         first, last = self.stops[0], self.stops[-1]
         if abs(growth := seen.side - last.side) < _STEP:
             return []
-        if growth < 0 or seen.time - last.time > rest or not seen.is_like(last):
+        if growth < 0 or seen.time - last.time > rules.rest or not seen.is_like(last):
             self.stops, self._counted = [seen], 0
             return []
         self.stops.append(seen)
-        if min(now - then for now, then in zip(seen.size, first.size, strict=True)) < _LOOM * travel:
+        if min(now - then for now, then in zip(seen.size, first.size, strict=True)) < _LOOM * rules.travel:
             return []
         counted, self._counted = self.stops[self._counted :], len(self.stops)
         return counted
@@ -155,22 +167,22 @@ class _Track:
         self.area = 0.0  # when it last travelled; 0 until it is an object
         self._heading, self._counted_at = 0j, -math.inf
 
-    def follow(self, seen: Sighting, travel: float, rest: float) -> list[Sighting]:
+    def follow(self, seen: Sighting, rules: _Rules) -> list[Sighting]:
         """Take the next sighting. Return those that are now known to be an object's motion."""
-        return self._travelled(seen, travel, rest) + self.looming.follow(seen, travel, rest)
+        return self._travelled(seen, rules) + self.looming.follow(seen, rules)
 
-    def _travelled(self, seen: Sighting, travel: float, rest: float) -> list[Sighting]:
+    def _travelled(self, seen: Sighting, rules: _Rules) -> list[Sighting]:
         before, (short, steady) = self.way.stops[-1], self._advance(seen)
         if abs(step := seen.way_from(before)) < _STEP:
             return []
-        if seen.time - before.time > rest:
+        if seen.time - before.time > rules.rest:
             self.way = _Way(seen)
             return []
         self.way.extend(seen, short, steady)
         covered = self.way.covered
-        travelled = covered >= travel and covered >= self.way.needed(travel)
+        travelled = covered >= rules.travel / 2 and self.way.is_travel(covered, rules)
         # An object need only stir, unless a mere scrap is left of it.
-        if travelled or (0 < self.area < 2 * seen.blob[AREA] and covered >= _STIR * travel):
+        if travelled or (0 < self.area < 2 * seen.blob[AREA] and covered >= _STIR * rules.travel):
             counted, self.way = list(self.way.stops), _Way(seen)
             self.area = seen.blob[AREA] if travelled else self.area
             self._heading, self._counted_at = seen.way_from(counted[0]), seen.time
@@ -194,24 +206,24 @@ class _Track:
 class Tracker:
     """Give it the moving blobs of each frame, in the order of time."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: tuple[int, int], travel: float) -> None:
         self._tracks: list[_Track] = []
-        self._time, self._rest = -math.inf, _REST_SECONDS
+        self._time, self._rules = -math.inf, _Rules(travel, _REST_SECONDS, size)
 
     @property
     def undecided_since(self) -> float:
         """No motion before this time is still to be reported."""
         ways = (way.stops for track in self._tracks for way in (track.way, track.looming))
-        starts = (stops[0].time for stops in ways if self._time - stops[-1].time <= self._rest)
+        starts = (stops[0].time for stops in ways if self._time - stops[-1].time <= self._rules.rest)
         return min(starts, default=self._time)
 
-    def update(self, time: float, table: np.ndarray, travel: float) -> list[Sighting]:
+    def update(self, time: float, table: np.ndarray) -> list[Sighting]:
         """The sightings, now and earlier, that this frame shows to be the motion of objects."""
-        if not travel:
+        if not self._rules.travel:
             self._time = time
             return [Sighting(time, blob) for blob in table.tolist()]
         seconds, self._time = min(time - self._time, _MEMORY_SECONDS), time
-        self._rest = max(_REST_SECONDS, 1.5 * seconds)
+        self._rules = self._rules._replace(rest=max(_REST_SECONDS, 1.5 * seconds))
         if len(table) > _MAX_BLOBS:
             table = table[np.argsort(-table[:, AREA], kind="stable")[:_MAX_BLOBS]]
         matches, counted = self._matches(table, seconds), []
@@ -220,7 +232,7 @@ class Tracker:
         for place, blob in enumerate(table.tolist()):
             seen = Sighting(time, blob)
             if place in matches:
-                counted += matches[place].follow(seen, travel, self._rest)
+                counted += matches[place].follow(seen, self._rules)
             else:
                 self._tracks.append(_Track(seen))
         self._tracks = [track for track in self._tracks if self._is_alive(track)][-4 * _MAX_BLOBS :]

@@ -117,33 +117,34 @@ class Zones:
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """Zones at one size: what is kept, and at the working size also each watched zone."""
+    """Zones at one size: what is kept; and at the working size also what is not ignored, and each watched."""
 
     kept: np.ndarray
     coarse: np.ndarray
+    unignored: np.ndarray
     watched: dict[str, np.ndarray]
 
     @classmethod
     def of(cls, zones: tuple[Zone, ...], height: int, width: int, scale: int) -> Self:
         kept = np.full((height, width), 255 * all(zone.ignore for zone in zones), np.uint8)
-        watched = {}
-        for zone in sorted(zones, key=lambda zone: zone.ignore):
+        unignored, watched = np.full_like(kept, 255), {}
+        for zone in zones:
             inside = zone.drawn(height, width)
             if not cv2.hasNonZero(inside):
                 raise ValueError(f"zone {zone.name!r} lies outside the frame of {width}x{height}")
             if zone.ignore:
-                kept &= ~inside
+                unignored &= ~inside
             else:
                 kept |= inside
                 watched[zone.name] = _coarse(inside, scale)
-        return cls(kept, _coarse(kept, scale), watched)
+        kept &= unignored
+        return cls(kept, _coarse(kept, scale), _coarse(unignored, scale), watched)
 
     @cached_property
-    def narrowest(self) -> float:
-        """The shortest side, in working pixels, of a box around a watched zone."""
-        return min(
-            (max(min(cv2.boundingRect(zone)[2:]), 1) for zone in self.watched.values()), default=math.inf
-        )
+    def corners(self) -> np.ndarray:
+        """The left, top, right and bottom of each watched zone, in working pixels."""
+        boxes = [cv2.boundingRect(zone) for zone in self.watched.values()]
+        return np.array([(x, y, x + width, y + height) for x, y, width, height in boxes])
 
 
 class ZonedDetection(Detection):
@@ -151,27 +152,27 @@ class ZonedDetection(Detection):
 
     def __init__(self, whole: Detection, layout: Layout) -> None:
         vars(self).update({name: value for name, value in vars(whole).items() if name.startswith("_")})
-        self._whole, self.layout = whole, layout
+        self.whole, self.layout = whole, layout
 
     @cached_property
     def mask(self) -> np.ndarray:
-        return self._whole.mask & self.layout.kept
+        return self.whole.mask & self.layout.kept
 
     @cached_property
     def coarse(self) -> np.ndarray:
-        return self._whole.coarse & self.layout.coarse
+        return self.whole.coarse & self.layout.coarse
 
     @cached_property
     def moving(self) -> np.ndarray:
-        return self._whole.moving & self.layout.coarse
+        return self.whole.moving & self.layout.coarse
 
     @cached_property
     def probability(self) -> np.ndarray:
-        return self._whole.probability * (self.layout.kept > 0)
+        return self.whole.probability * (self.layout.kept > 0)
 
     @cached_property
     def shadow(self) -> np.ndarray:
-        return self._whole.shadow & self.layout.kept
+        return self.whole.shadow & self.layout.kept
 
 
 def _coarse(mask: np.ndarray, scale: int) -> np.ndarray:

@@ -130,3 +130,15 @@ def test_a_scan_passes_over_frames_unless_it_is_told_not_to(tmp_path):
     video = write_video(tmp_path / "a.mp4", visits(3, [(1, 2)]))
     assert_spans(bgsub.scan(video, scan_fps=np.inf), [(1, 2)], within=1 / FPS)
     assert_spans(bgsub.scan(video, scan_fps=5), [(1, 2)], within=0.2)
+
+
+def test_a_zone_smaller_than_the_object_has_the_time_of_its_passing():
+    (event,) = scanned([(1, 3)], duration=4, watch={"mat": [(70, 50), (76, 50), (76, 56), (70, 56)]})
+    assert_spans([event], [(1.6, 2.32)])
+    assert event.box == pytest.approx((70, 50, 6, 6), abs=1)
+
+
+def test_what_stops_just_inside_the_picture_is_an_event():
+    trip = made.Trip(1, 2.5, (-60, 230), (0, 230), (60, 60), stays=9)
+    frames = made.filmed(made.with_trips(made.street(), [trip]), made.steady(4, 15))
+    assert_spans(bgsub.scan(frames, fps=15), [trip[:2]], within=0.3)
