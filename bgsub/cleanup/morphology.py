@@ -40,7 +40,7 @@ def closed_labels(labels: np.ndarray, size: int) -> np.ndarray:
     """Each class fills its gaps that are thinner than `size`. Larger classes go first."""
     labels = labels.copy()
     for label in _by_size(labels):
-        np.copyto(labels, np.uint8(label), where=closed(_mask(labels, label), size).view(bool))
+        _paint(labels, label, closed(_mask(labels, label), size))
     return labels
 
 
@@ -71,6 +71,11 @@ def _mask(labels: np.ndarray, label: int) -> np.ndarray:
     return (labels == label).view(np.uint8)
 
 
+def _paint(labels: np.ndarray, label: int, mask: np.ndarray) -> None:
+    """`labels[mask > 0] = label`, without NumPy's branch for each pixel."""
+    cv2.copyTo(np.full_like(labels, label), mask, labels)
+
+
 def _masks(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     return ((label, _mask(labels, label)) for label in _by_size(labels))
 
@@ -82,6 +87,6 @@ def _voted(labels: np.ndarray, masks: Iterable[tuple[int, np.ndarray]], size: in
         votes = cv2.boxFilter(
             mask, cv2.CV_16U, (size, size), normalize=False, borderType=cv2.BORDER_REPLICATE
         )
-        np.copyto(winners, np.uint8(label), where=votes > most)
+        _paint(winners, label, (votes > most).view(np.uint8))
         np.maximum(most, votes, out=most)
     return winners

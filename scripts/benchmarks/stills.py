@@ -157,7 +157,7 @@ def against_peers(images: list[np.ndarray], methods: list[str]) -> None:
             figures.append((own_seconds, peer_seconds, (own_cost - peer_cost) / abs(peer_cost)))
         return [method, PEERS[method], *compared(*np.mean(figures, axis=0))]
 
-    title = f"{len(images)} photos of {images[0].size / 3e6:.2f} megapixels, K={K}, beta=0"
+    title = f"K={K}, beta=0, the mean of {len(images)} at {images[0].size / 3e6:.2f} megapixels"
     table(title, ["method", "peer", *COMPARED], map(row, methods))
 
 
@@ -210,6 +210,9 @@ def regions(data: Path) -> None:
         f"Regions of {len(stills)} photos",
         ["method", "ms", "regions", "covering", "Rand index", "variation"],
         rows,
+    )
+    print(
+        "\nThe shipped weights were fitted to BSDS500 photos. `train_regions.py --folds 5` scores unseen ones."
     )
 
 
