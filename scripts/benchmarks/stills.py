@@ -211,9 +211,7 @@ def regions(data: Path) -> None:
         ["method", "ms", "regions", "covering", "Rand index", "variation"],
         rows,
     )
-    print(
-        "\nThe shipped weights were fitted to BSDS500 photos. `train_regions.py --folds 5` scores unseen ones."
-    )
+    print("\nOur weights were fitted to BSDS500 photos. `train_regions.py --folds 5` scores unseen ones.")
 
 
 def sweep(sources: list[np.ndarray]) -> None:
