@@ -37,8 +37,8 @@ class ZoneType(click.ParamType):
 def zone_options(command: Command) -> Command:
     """Give a command `--watch` and `--ignore`. Each may be repeated."""
     for name, text in [
-        ("--ignore", "Leave out a polygon, such as 'tree=0,0 90,0 90,80', or what is white in an image."),
-        ("--watch", "A zone, written the same way. All outside the watched zones is left out."),
+        ("--ignore", "A zone to leave out, written like one to watch."),
+        ("--watch", "Watch only this: a polygon, such as 'door=0,0 90,0 90,80', or an image's white."),
     ]:
         command = click.option(name, type=ZoneType(), multiple=True, help=text)(command)
     return command
