@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 
 from bgsub.cli.main import main
 
@@ -9,6 +11,8 @@ from bgsub.cli.main import main
 def command() -> None:
     """The whole life of the process."""
     atexit.register(gc.freeze)  # or Python would sweep numba's many objects before it exits
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that its encoding lacks must not end a batch
+        sys.stdout.reconfigure(errors="backslashreplace")
     main(prog_name="bgsub")
 
 

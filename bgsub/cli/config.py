@@ -1,6 +1,7 @@
 """`--config FILE.toml`: a file of option values, which the command line overrides."""
 
 import datetime
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from bgsub.cli.zone_options import ZoneType
 from bgsub.settings import unknown_name
 
 _MAX_BYTES = 2**20
+_TOML_HINT = "write name = value, with text, and names that have spaces or accents, in 'single quotes'"
 
 
 def config_option() -> Callable[[Command], Command]:
@@ -54,11 +56,15 @@ def _table(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _MAX_BYTES:
         raise ValueError(f"is over the limit of {_MAX_BYTES // 2**20} MB for a settings file")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError("is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"is not valid TOML: {error}") from None
+        message = f"is not valid TOML: {error}"
+        if place := re.search(r"at line (\d+)", message):
+            # As a literal, the line shows what the eye misses, such as a no-break space.
+            message += f": {text.split(chr(10))[int(place[1]) - 1]!r:.80}; {_TOML_HINT}"
+        raise ValueError(message) from None
 
 
 def _checked(ctx: click.Context, option: click.Option, key: str, value: Any) -> Any:

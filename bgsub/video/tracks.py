@@ -111,13 +111,15 @@ class _Way:
         first, last, travel = self.stops[0].blob, self.stops[-1].blob, rules.travel
         axis = int(abs(last[X] - first[X]) < abs(last[Y] - first[Y]))
         width = max(stop.size[axis] for stop in self.stops)
+        sign = math.copysign(1, last[X + axis] - first[X + axis])
+        edges = [edge for edge in (LEFT + axis, RIGHT + axis) if last[edge] not in (0, rules.size[axis])]
+        shifts = [sign * (last[edge] - first[edge]) for edge in edges]
+        if len(shifts) == 2 and shifts[sign > 0] < travel:  # it only wears away from behind
+            return False
         if covered >= max(_SWAY * travel, width / 4):
             return True
         if sum(stop.blob[RESTLESS] - stop.blob[AREA] / 3 for stop in self.stops) > 0:
             return False
-        sign = math.copysign(1, last[X + axis] - first[X + axis])
-        edges = [edge for edge in (LEFT + axis, RIGHT + axis) if last[edge] not in (0, rules.size[axis])]
-        shifts = [sign * (last[edge] - first[edge]) for edge in edges]
         if len(shifts) == 1:  # it comes into the picture or leaves it, and its centre goes half as far
             return shifts[0] >= 2 * travel and covered >= travel / 2
         return min([covered, *shifts]) >= min(max(width / 2, travel), _WIDE * travel)

@@ -195,3 +195,10 @@ def test_a_scheduler_that_is_not_there_gets_one_line(monkeypatch):
     monkeypatch.setattr("bgsub.batch.dask_cluster._CONNECT_SECONDS", 0.3)
     done = run("cams", "--events", "{stem}.json", "--scheduler", f"127.0.0.1:{free_port()}")
     assert (done.exit_code, done.stderr.count("\n")) == (1, 1) and "no Dask scheduler" in done.stderr
+
+
+def test_a_name_that_the_terminal_cannot_show_does_not_end_the_batch():
+    Path("cams/1.mp4").rename("cams/0门.mp4")
+    command = [*BGSUB, "run", "cams", "--events", "{stem}.json"]
+    shown = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert b"3 of 3" in shown and Path("0门.json").exists()

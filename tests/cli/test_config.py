@@ -42,6 +42,8 @@ def test_the_file_sets_options_and_the_command_line_wins(encoding, newline):
         (b'mask = "out\\new.mkv"', "single quotes"),
         (b"min-area = 1\nmin_area = 2", "twice"),
         (b"sensitivity = 1,5", "line 1"),
+        ("hold\xa0= 1".encode(), "'hold\\xa0= 1'"),
+        (b"events = e.json", "in 'single quotes'"),
         (b"[run]\nhold = 1", "unknown setting 'run'"),
         ("hold = 1".encode("utf-16"), "UTF-8"),
     ],
