@@ -20,7 +20,7 @@ from bgsub.media.names import STANDARD_STREAM, local_path, template_path
 from bgsub.media.settings import SourceSettings
 from bgsub.settings import option_name
 from bgsub.video import outputs
-from bgsub.video.clips import ClipsOutput, earlier_clips
+from bgsub.video.clips import MAX_STEP, ClipsOutput, earlier_clips
 from bgsub.video.event_settings import ClipSettings, EventSettings
 from bgsub.video.job import Job
 from bgsub.video.listings import BoxesOutput, EventsOutput
@@ -38,9 +38,8 @@ def plan_jobs(names: Sequence[str], options: dict[str, Any]) -> list[Job]:
     _check_combination(options)
     try:
         makers = _output_makers(options)
-        sources = _without_outputs(
-            expanded(names), names, [options[name] for name in makers if options[name]]
-        )
+        sources = expanded(names) if options["continuous"] else list(dict.fromkeys(expanded(names)))
+        sources = _without_outputs(sources, names, [options[name] for name in makers if options[name]])
         if options["continuous"] and not all(map(local_path, sources)):
             raise ValueError("--continuous takes files, not cameras or streams")
         firsts, later = (sources[:1], sources[1:]) if options["continuous"] else (sources, [])
@@ -55,6 +54,8 @@ def plan_jobs(names: Sequence[str], options: dict[str, Any]) -> list[Job]:
 def _check_combination(options: dict[str, Any]) -> None:
     if options["overwrite"] and options["skip_existing"]:
         raise click.UsageError("--overwrite and --skip-existing exclude each other")
+    if options["clips"] and options["step"] > MAX_STEP:
+        raise click.UsageError(f"--clips takes a --step of at most {MAX_STEP}")
     if options["backdrop"] and not options["cutout"]:
         raise click.UsageError("--backdrop needs --cutout")
     if options["mask"] == STANDARD_STREAM and sys.stdout.isatty():
@@ -96,6 +97,9 @@ def _without_outputs(sources: list[str], names: Sequence[str], templates: list[s
 
 def _templates(sources: Sequence[str], options: dict[str, Any], names: list[str]) -> dict[str, str]:
     templates = {name: options[name] for name in names if options[name] is not None}
+    for name, template in templates.items():
+        if not template:
+            raise ValueError(f"{option_name(name)}: the path is empty")
     piped = [name for name, template in templates.items() if template == STANDARD_STREAM]
     if piped and (len(piped) > 1 or options["scheduler"]):
         raise ValueError("standard output takes only one output, and none from a cluster")

@@ -19,10 +19,8 @@ _OUR_OUTPUT = re.compile(r"\.(partial|overlay)\.\w+$")
 
 
 def expanded(names: Iterable[str]) -> list[str]:
-    """Each source once. What a pattern or a folder gives is in natural order, without our own outputs."""
-    return list(
-        dict.fromkeys(source for name in names for match in matches(name) for source in _within(match))
-    )
+    """What a pattern or a folder gives is in natural order, and without our own outputs."""
+    return [source for name in names for match in matches(name) for source in _within(match)]
 
 
 def matches(name: str) -> list[str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bgsub.media.files import Draft, naming_errors
 from bgsub.media.frames import Frame
+from bgsub.media.names import STANDARD_STREAM
 from bgsub.media.records import RecordWriter
 from bgsub.media.writer import VideoWriter
 from bgsub.video import annotate
@@ -23,6 +24,8 @@ from bgsub.video.result import Result
 
 INDEX_ENDING = ".clips.json"
 CLIP_NAME = re.compile(r"(?P<stem>.*)\.event-(?P<number>\d+)(?P<live>-[\d-]+)?\.(mp4|jpg)", re.DOTALL)
+
+MAX_STEP = 60  # the frames that a step passes over wait in memory
 
 _THUMBNAIL_WIDTH = 640
 # Frames wait in memory until it is clear that no event begins with them, but no longer than this.
@@ -58,6 +61,8 @@ class ClipsOutput(Output):
     wants_mask = False
 
     def __init__(self, folder: str, stem: str, settings: ClipSettings, earlier: Sequence[str] = ()) -> None:
+        if folder == STANDARD_STREAM or (folder.lower().endswith((".mp4", ".mkv", ".avi", ".mov", ".webm"))):
+            raise ValueError(f"{folder}: each event gets a video of its own; name a folder, such as clips/")
         super().__init__(os.path.join(folder, stem + INDEX_ENDING))  # noqa: PTH118 (keeps it as typed)
         self._stem, self._settings, self._earlier = stem, settings, earlier
         self.paths: list[Path] = []  # of the clips, in the order of the events

@@ -141,7 +141,8 @@ class EventFinder:
         # Motion began somewhere in the frames that were passed over, and ends somewhere before the next one.
         frame, times = result.decoded, [seen.time for seen in sightings]
         slack = min(frame.duration / 2, _MAX_SLACK_SECONDS)
-        start, end = max(min(times) - slack * (1 - 1 / frame.count), self._first), max(times) + slack
+        start = max(min(times) - slack * (1 - 1 / frame.count), self._first, self._part_at(min(times)).start)
+        end = max(times) + slack
         if self._open is None:
             self._open = _Open(start, end, np.array(sightings[0].blob[:AREA]))
             self._number += 1
@@ -155,8 +156,11 @@ class EventFinder:
         event.level = max(event.level, level)
         self._finding = Finding(self._described(event, peak[0], result.scale), *peak)
 
+    def _part_at(self, time: float) -> Part:
+        return next(part for part in reversed(self._parts) if part.start <= time)
+
     def _described(self, event: _Open, peak: Frame, scale: int) -> Event:
-        part = next(part for part in reversed(self._parts) if part.start <= event.start)
+        part = self._part_at(event.start)
         return Event(
             round(event.start, 3),
             round(event.end, 3),

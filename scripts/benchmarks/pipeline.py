@@ -30,8 +30,12 @@ from bgsub.media.formats import Content, encoding_for
 from bgsub.media.settings import SourceSettings
 from bgsub.threads import usable_cores
 from bgsub.video import render
+from bgsub.video.clips import ClipsOutput
+from bgsub.video.event_settings import ClipSettings
 from bgsub.video.job import Job
-from bgsub.video.outputs import CutoutOutput, MaskOutput, OverlayOutput
+from bgsub.video.listings import BoxesOutput, EventsOutput
+from bgsub.video.outputs import BackgroundOutput, CutoutOutput, MaskOutput, Output, OverlayOutput
+from bgsub.video.report import ReportOutput
 
 DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
 BGSUB = [sys.executable, "-m", "bgsub"]
@@ -50,8 +54,24 @@ SOURCES = {
     ),
     "VP9": ("vp9.webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8"),
     "MJPEG": ("mjpeg.avi", "-c:v mjpeg -q:v 4"),
+    "grey H.264": ("grey.mp4", f"{H264} -pix_fmt gray"),
     "16-bit grey FFV1": ("deep.mkv", "-c:v ffv1 -pix_fmt gray16le"),
+    "16-bit grey, uncompressed": ("deep.nut", "-c:v rawvideo -pix_fmt gray16le"),
     "folder of JPEG": ("jpeg/%d.jpg", "-q:v 4"),
+}
+# ffmpeg's filters that make other scenes of the clip.
+SCENES = {
+    "people": "null",
+    "busy": "scale=192:108,tile=4x4:overlap=15",
+    "noisy night": "lutyuv=y=val/3+16,noise=alls=14:allf=t",
+    "shaking": "crop=iw-32:ih-32:16+9*sin(n*1.7):16+7*sin(n*2.3)",
+}
+SCANS = {
+    "`--events`": lambda folder: EventsOutput(f"{folder}/events.json"),
+    "`--report`": lambda folder: ReportOutput(f"{folder}/report.html"),
+    "`--boxes`": lambda folder: BoxesOutput(f"{folder}/boxes.jsonl"),
+    "`--clips`": lambda folder: ClipsOutput(f"{folder}/clips", "clip", ClipSettings()),
+    "`--background`": lambda folder: BackgroundOutput(f"{folder}/empty.png"),
 }
 # The file's name, what it holds, and the backdrop.
 OUTPUTS = {
@@ -82,13 +102,14 @@ class Bench:
         self.clip = data / "clips" / "one-by-one-person-detection.mp4"
         self.scratch, self.sizes = scratch, sizes
 
-    def video(self, size: str, kind: str = "H.264", frames: int | None = None) -> Path:
+    def video(self, size: str, kind: str = "H.264", frames: int | None = None, scene: str = "people") -> Path:
         (scale, usual), (name, options) = SIZES[size], SOURCES[kind]
-        path = self.scratch / f"{size}-{frames or usual}-{name}"
+        path = self.scratch / f"{scene}-{size}-{frames or usual}-{name}"
         made = path.parent if "%" in name else path
         if not made.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            shape = f"-vf scale={scale},setpts=N/30/TB -r 30 -frames:v {frames or usual} {options}"
+            filters = f"{SCENES[scene]},scale={scale},setpts=N/30/TB"
+            shape = f"-vf {filters} -r 30 -frames:v {frames or usual} {options}"
             command = ["ffmpeg", "-v", "error", "-ss", "4", "-i", self.clip, *shlex.split(shape), path]
             subprocess.run(command, check=True)
         return made
@@ -143,7 +164,7 @@ def memory(bench: Bench) -> None:
     videos = [bench.video("1080p", frames=frames) for frames in (120, 1200)]
     overlay = ["--overlay={}/overlay.mp4"]
     three = [*overlay, "--mask={}/mask.mkv", "--cutout={}/blur.mp4", "--backdrop=blur"]
-    rows = {"overlay": overlay, "overlay, mask and cut-out": three}
+    rows = {"overlay": overlay, "overlay, mask and cut-out": three, "clips": ["--clips={}/clips/"]}
     head = ["peak MB at 1080p", "120 frames", "1,200 frames"]
     table(head, ([name, *(peak(video, *outputs) for video in videos)] for name, outputs in rows.items()))
 
@@ -245,7 +266,34 @@ def outputs(bench: Bench) -> None:
     table(["H.264 to an output: fps (share of decoding plus encoding alone)", *bench.sizes], rows)
 
 
-PARTS = {part.__name__: part for part in (start_up, memory, usual_script, sources, live, outputs)}
+def scans(bench: Bench) -> None:
+    def cell(size: str, output: Callable[[Path], Output]) -> str:
+        video = bench.video(size)
+        ours = seconds(Job(video, [output(bench.scratch)]).run)
+        return f"{SIZES[size][1] / ours:.0f} ({seconds(lambda: decode_only(video)) / ours:.0%})"
+
+    rows = ([label, *(cell(size, output) for size in bench.sizes)] for label, output in SCANS.items())
+    table(["H.264 to an output: fps (share of decoding alone)", *bench.sizes], rows)
+
+
+def scenes(bench: Bench) -> None:
+    def row(scene: str) -> list[str]:
+        video, folder = bench.video("720p", scene=scene), bench.scratch
+        outputs = [
+            EventsOutput(f"{folder}/events.json"),
+            MaskOutput(f"{folder}/mask.mkv"),
+            OverlayOutput(f"{folder}/overlay.mp4"),
+            CutoutOutput(f"{folder}/blur.mp4", render.Backdrop("blur")),
+        ]
+        works = [lambda: decode_only(video), *(Job(video, [output]).run for output in outputs)]
+        return [scene, *(f"{SIZES['720p'][1] / seconds(work):.0f}" for work in works)]
+
+    table(["720p: fps", "decoding alone", "events", "masks", "overlay", "blurred backdrop"], map(row, SCENES))
+
+
+PARTS = {
+    part.__name__: part for part in (start_up, memory, usual_script, sources, outputs, scans, scenes, live)
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -258,14 +306,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(options.data, options.scratch or Path(temporary), options.sizes)
         # Compile first, so that no figure but the one for it includes that.
-        Job(
-            bench.video("720p"),
-            [
-                OverlayOutput(f"{temporary}/a.mp4"),
-                CutoutOutput(f"{temporary}/b.mp4", render.Backdrop("blur")),
-            ],
-            SourceSettings(duration=2),
-        ).run()
+        first = [OverlayOutput(f"{temporary}/a.mp4"), EventsOutput(f"{temporary}/a.json")]
+        first += [CutoutOutput(f"{temporary}/b.mp4", render.Backdrop("blur"))]
+        Job(bench.video("720p"), first, SourceSettings(duration=2)).run()
         for name in options.only:
             PARTS[name](bench)
 
