@@ -106,6 +106,7 @@ def test_settings_act_at_once_and_keep_the_model(mask_tab, camera, site):
     mask_tab.wait_for_mask(LEFT)
     mask_tab.page.get_by_role("slider", name="Sensitivity").press("End")
     mask_tab.wait_for_mask(LEFT, RIGHT)
+    camera.picture = with_boxes(LEFT)
     mask_tab.type("Remove thin parts", 45)
     mask_tab.wait_for_mask()
     mask_tab.page.get_by_label("Clean up the mask").uncheck()
