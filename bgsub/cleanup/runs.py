@@ -39,19 +39,19 @@ def _join_rows(runs: np.ndarray, above: int, first: int, stop: int) -> None:
 
 
 @kernel
-def find_runs(mask: np.ndarray, runs: np.ndarray) -> int:
+def find_runs(mask: np.ndarray, level: int, runs: np.ndarray) -> int:
     """Fill the table with the runs of both values and return their number, or -1 if it is too short.
 
-    The mask's width is a multiple of the lanes.
+    The mask is what lies above `level`. Its width is a multiple of the lanes.
     """
     height, width = mask.shape
     count = above = 0
     for y in range(height):
         if count + width > len(runs):
             return -1
-        first, start, value = count, 0, 255 * (mask[y, 0] > 0)
+        first, start, value = count, 0, 255 * (mask[y, 0] > level)
         for tile in range(0, width, LANES):
-            filled = as_bits(load_ints(mask, (y, tile)) > 0)
+            filled = as_bits(load_ints(mask, (y, tile)) > level)
             edges = (filled ^ (filled << 1 | value & 1)) & (2**LANES - 1)
             while edges:
                 x, edges = tile + trailing_zeros(edges), edges & edges - 1
@@ -73,11 +73,12 @@ def _add(runs: np.ndarray, run: int, y: int, start: int, stop: int, value: int) 
     runs[run, VALUE], runs[run, REGION] = value, run
 
 
-def runs_of(mask: np.ndarray) -> np.ndarray:
+def runs_of(mask: np.ndarray, level: int = 0) -> np.ndarray:
     """The mask's runs in raster order, one to a row of the table."""
-    length = 16 * mask.shape[0] + mask.shape[1]
-    while (count := find_runs(mask, runs := np.empty((length, 5), np.int32))) < 0:
-        length *= 4
+    runs = np.empty((16 * mask.shape[0] + mask.shape[1], 5), np.int32)
+    if (count := find_runs(mask, level, runs)) < 0:
+        runs = np.empty((mask.size, 5), np.int32)
+        count = find_runs(mask, level, runs)
     return runs[:count]
 
 

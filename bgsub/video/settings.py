@@ -30,7 +30,7 @@ class ModelSettings(Settings):
     beta: float = setting(0.8, "Smoothness of the outline (ICM); 0 turns it off.", low=0, high=100)
     neighbours: int = setting(8, "Neighbours of a pixel in ICM.", choices=(4, 8))
     opening: int = setting(0, "Remove parts thinner than this many working pixels.", low=0, high=50)
-    closing: int = setting(3, "Close gaps narrower than this many working pixels.", low=0, high=50)
+    closing: int = setting(0, "Close gaps narrower than this many working pixels.", low=0, high=50)
     fill_holes: bool = setting(True, "Fill holes in objects, unless they clearly show the background.")
     min_area: int = setting(4, "Drop objects of fewer pixels of the frame.", low=0)
     stabilize: bool = setting(True, "Follow a camera that shakes.")

@@ -71,10 +71,18 @@ def _compare_edges(planes: np.ndarray, plate: np.ndarray, rows: range, x: int, c
 
 
 @kernel
-def measure(planes: np.ndarray, plate: np.ndarray, grades: np.ndarray, size: int, cells: np.ndarray) -> None:
-    """Fill `cells`, from a sample of the pixels in each square of that size."""
+def measure(
+    planes: np.ndarray,
+    plate: np.ndarray,
+    grades: np.ndarray,
+    size: int,
+    cells: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill those rows of `cells`, from a sample of the pixels in each square of that size."""
     height, width = grades.shape
-    for row in range(cells.shape[0]):
+    for row in range(start, stop):
         rows = range(row * size, min(row * size + size, height), size // _SAMPLED_ROWS)
         for column in range(cells.shape[1]):
             x, cell = min(column * size + (size - LANES) // 2, width - LANES), cells[row, column]

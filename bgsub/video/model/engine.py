@@ -1,5 +1,6 @@
 """One frame's way through the stages, and the mask's way back into learning."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -119,7 +120,10 @@ class Engine:
         return np.zeros(self._shape, np.uint8)
 
     def _in_bands(self, kernel: Callable[..., None], length: int, *arguments: Any) -> None:
-        in_bands(lambda start, stop: kernel(*arguments, start, stop), length, self._threads, bands_each=4)
+        if self._threads == 1:
+            kernel(*arguments, 0, length)
+        else:
+            in_bands(functools.partial(kernel, *arguments), length, self._threads, bands_each=4)
 
     def _extract(self, picture: np.ndarray) -> None:
         self._in_bands(features.extract, len(picture), as_rows(picture), self._scratch.planes)
@@ -140,7 +144,9 @@ class Engine:
 
     def _follow_light(self) -> Conditions:
         state, scratch, size = self.state, self._scratch, LANES * self._coarseness
-        cells.measure(scratch.planes, state.plate, state.grades, size, scratch.cells)
+        self._in_bands(
+            cells.measure, len(scratch.cells), scratch.planes, state.plate, state.grades, size, scratch.cells
+        )
         conditions = lighting.follow(scratch.cells, state.light)
         lighting.interpolate(state.light, size, scratch.gain)
         return conditions
@@ -150,7 +156,7 @@ class Engine:
         state, scratch, bands = self.state, self._scratch, len(self._scratch.active)
         labels, score, shade = np.empty(self._shape, np.uint8), np.empty(self._shape, np.uint8), self._empty()
         doubt = (1 + YOUNG_FRAMES / float(state.clocks[FRAMES])) * conditions.noise
-        look = evidence.Look(*shift, settings.sensitivity**2 / doubt, conditions.exposure)
+        look = evidence.Look(*shift, settings.sensitivity**2 / doubt, conditions.exposure, self._coarseness)
         self._in_bands(evidence.gather, bands, state, scratch, look, shade)
         self._in_bands(pooling.pool_wide, bands, scratch.wide, scratch.active, scratch.pooled)
         self._in_bands(pooling.combine, len(score), state, scratch, score, labels)

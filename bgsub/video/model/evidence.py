@@ -101,6 +101,7 @@ class Look(NamedTuple):
     shift_x: int
     sharpness: float  # divides every variance
     exposure: float
+    coarseness: int
 
 
 @inline
@@ -258,16 +259,17 @@ def gather(state: State, scratch: Scratch, look: Look, shade: np.ndarray, start:
     modes, plate, planes, gain = state.modes, state.plate, scratch.planes, scratch.gain
     fine, wide, active = scratch.fine, scratch.wide, scratch.active
     height, width = shade.shape
-    strictness, dimming = screening.factors(look.sharpness, look.exposure)
+    strictness, dimming = screening.factors(look.sharpness, look.exposure, look.coarseness)
+    tiles = np.empty(width // LANES, np.int64)
     for band in range(start, stop):
         _clear_band(fine, wide, active, band)
         # There is no evidence where the shifted frame does not reach.
         top, bottom = max(band * BAND_ROWS, -look.shift_y), height - max(look.shift_y, 0)
         for y in range(top, min((band + 1) * BAND_ROWS, bottom)):
-            for x in range(0, width, LANES):
-                store(shade, (y, x), screening.is_shaded(planes, plate, y, x, dimming))
-                if not screening.stands_out(planes, plate, gain, y, x, strictness):
-                    continue
+            for found in range(
+                screening.screen_row(planes, plate, gain, y, strictness, dimming, shade, tiles)
+            ):
+                x = tiles[found]
                 sample, gains = read_features(planes, y, x), read_gains(gain, y, x)
                 means, variances = read_features(plate, y, x), read_plate_variances(plate, y, x)
                 active[band, x // LANES] = True

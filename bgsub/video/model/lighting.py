@@ -42,15 +42,24 @@ class Conditions(NamedTuple):
 def follow(cells: np.ndarray, light: np.ndarray) -> Conditions:
     """Bring the cells' gains in `light` up to date."""
     votes = np.empty(cells.shape[:2], np.float32)
-    kept, intact = _poll(cells, light, votes)
+    kept, intact, calm = _poll(cells, light, votes)
     if kept < _KEPT_SHARE:
         # A step of exposure or white balance holds under objects too.
         steps = (cells[..., :3] / light).reshape(-1, 3)
-        light *= np.quantile(steps, 0.5, axis=0, weights=votes.ravel(), method="inverted_cdf")
+        light *= _weighted_medians(steps, votes.ravel())
     exposure = _relax(cells, light)
     rank = int(_CALM_SHARE * votes.size)
+    if calm > rank:
+        return Conditions(intact, exposure)
     noise = float(np.partition(cells[..., NOISE], rank, axis=None)[rank]) / _NOISE_MARGIN
-    return Conditions(intact, exposure, min(max(noise, 1.0), _MAX_NOISE))
+    return Conditions(intact, exposure, min(noise, _MAX_NOISE))
+
+
+def _weighted_medians(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """As `np.quantile` gives them, in a fifth of its time."""
+    order = columns.argsort(axis=0)
+    below, each = weights[order].cumsum(axis=0), range(columns.shape[1])
+    return columns[order[(below >= below[-1] / 2).argmax(axis=0), each], each]
 
 
 @inline
@@ -86,9 +95,13 @@ def _nearness(cell: np.ndarray, gains: np.ndarray) -> float:
 
 
 @kernel
-def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[float, float]:
-    """The shares of the scene that have kept their light, and their looks. Fills in each cell's vote."""
+def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[float, float, int]:
+    """The shares of the scene that have kept their light and their looks, and the cells that are no noisier.
+
+    Fills in each cell's vote.
+    """
     kept = all_votes = intact = all_looks = 1e-6
+    calm = 0
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             cell = cells[row, column]
@@ -99,7 +112,8 @@ def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[floa
             plain = _PLAIN_VOTE * (1 - textured)
             intact += (textured * cell[MATCH] + plain * cell[FIT]) * (cell[COVER] < 0.05)
             all_looks += textured + plain
-    return kept / all_votes, intact / all_looks
+            calm += not cell[NOISE] > _NOISE_MARGIN
+    return kept / all_votes, intact / all_looks, calm
 
 
 @kernel

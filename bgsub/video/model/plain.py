@@ -25,11 +25,11 @@ def add_plain_objects(
     state: State, scratch: Scratch, score: np.ndarray, mask: np.ndarray, min_area: float, opening: int
 ) -> None:
     """Paint the patches whose outline makes up for their odds into the graded `mask`."""
-    faint = cv2.threshold(score, EVEN - FAINT_ODDS / SCORE_STEP, 255, cv2.THRESH_BINARY)[1]
-    faint = opened(faint, opening) if opening > 1 else faint
-    runs = runs_of(faint)
+    level, levels = int(EVEN - FAINT_ODDS / SCORE_STEP), opened(score, opening) if opening > 1 else score
+    runs = runs_of(levels, level)
     runs = runs[: _keep_lone_patches(runs, mask)]
     if len(runs):
+        faint = cv2.threshold(levels, level, 255, cv2.THRESH_BINARY)[1]
         _paint_kept(runs, survey(state, scratch, runs, faint, faint, score), mask, min_area)
 
 

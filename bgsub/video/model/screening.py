@@ -3,13 +3,15 @@
 import numpy as np
 
 from bgsub.jit import inline
-from bgsub.lanes import Flags, Ints, any_of, fraction, larger, load_ints, magnitude, smaller
+from bgsub.lanes import LANES, Flags, Ints, any_of, fraction, larger, load_ints, magnitude, smaller, store
 from bgsub.video.model.features import BLUE, GREEN, RED, fourfold_luma
 from bgsub.video.model.lighting import BAND_ROWS
 from bgsub.video.model.mixture import CHROMA_VARIANCE, LUMA_VARIANCE
 
-# A tile is weighed when one of its pixels is this many deviations from the plate.
+# A tile is weighed when one of its pixels is this many deviations from the plate. A model finer than usual
+# has more pixels on each object, and needs the time.
 SCREEN = 3.46
+FINE_SCREEN = 5.0
 # As the evidence has them: the least deviation, and the share of the brightness that adds to it.
 _LEAST = 23
 _LUMA_SHARE = 0.02
@@ -19,9 +21,10 @@ _FAINTEST_SHADOW = 0.92
 
 
 @inline
-def factors(sharpness: float, exposure: float) -> tuple[int, int]:
+def factors(sharpness: float, exposure: float, coarseness: int) -> tuple[int, int]:
     """A frame's `strictness` and `dimming`, in 4096ths."""
-    return int(min(SCREEN / sharpness**0.5, 15.0) * 4096), int(min(exposure * _FAINTEST_SHADOW, 15.0) * 4096)
+    screen = SCREEN if coarseness == 1 else FINE_SCREEN
+    return int(min(screen / sharpness**0.5, 15.0) * 4096), int(min(exposure * _FAINTEST_SHADOW, 15.0) * 4096)
 
 
 @inline
@@ -43,7 +46,7 @@ def _residual(planes: np.ndarray, plate: np.ndarray, gain: np.ndarray, channel: 
 
 
 @inline
-def stands_out(
+def _stands_out(
     planes: np.ndarray, plate: np.ndarray, gain: np.ndarray, y: int, x: int, strictness: int
 ) -> bool:
     """Whether any pixel of the tile is far from the plate, in luma or in chroma."""
@@ -62,7 +65,27 @@ def stands_out(
 
 
 @inline
-def is_shaded(planes: np.ndarray, plate: np.ndarray, y: int, x: int, dimming: int) -> Flags:
+def _is_shaded(planes: np.ndarray, plate: np.ndarray, y: int, x: int, dimming: int) -> Flags:
     """Where the frame is clearly darker than the plate, given the exposure of the whole picture."""
     dimmed = _lit(load_ints(plate, (GREEN, y, x)), dimming) - load_ints(planes, (GREEN, y, x)) * 4
     return dimmed > _length(load_ints(plate, (LUMA_VARIANCE, y, x)) * 2, 11)
+
+
+@inline
+def screen_row(
+    planes: np.ndarray,
+    plate: np.ndarray,
+    gain: np.ndarray,
+    y: int,
+    strictness: int,
+    dimming: int,
+    shade: np.ndarray,
+    tiles: np.ndarray,
+) -> int:
+    """Fill the row of `shade`, list the columns of the tiles that stand out, and return their number."""
+    count = np.uint64(0)
+    for x in range(0, shade.shape[1], LANES):
+        store(shade, (y, x), _is_shaded(planes, plate, y, x, dimming))
+        tiles[count] = x
+        count += np.uint64(_stands_out(planes, plate, gain, y, x, strictness))
+    return int(np.int64(count))

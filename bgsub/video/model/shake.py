@@ -24,8 +24,9 @@ _MIN_CONTRAST = 4
 # With texture in fewer parts, the probes could all lie on one object and follow it.
 _MIN_PROBES = PROBE_GRID**2 // 4
 
-# A misfit is near 0 where the probes coincide, and near 1 where they do not. Past the first, the search is
-# wide; a shift must bring it down by the second.
+# A misfit is near 0 where the probes coincide, and near 1 where they do not. Below the first there is no
+# search, and past the second a wide one. A shift must bring it down by the third.
+_STEADY_MISFIT = 0.2
 _SEARCH_MISFIT = 0.45
 _NEEDED_GAIN = 0.85
 _SEARCH_STRIDES = 7
@@ -60,10 +61,12 @@ def fit_inside(probes: np.ndarray, height: int, width: int) -> bool:
 
 def find_shift(planes: np.ndarray, plate: np.ndarray, probes: np.ndarray) -> tuple[int, int]:
     """Where the plate's origin lies in the frame, as (dy, dx)."""
-    probes = probes[probes[:, 2] != 0]
+    probes = probes.compress(probes[:, 2], axis=0)
     if len(probes) < _MIN_PROBES:
         return 0, 0
     resting, dy, dx = _search(planes, plate, probes, 0, 0, 1, 0)
+    if resting < _STEADY_MISFIT:
+        return 0, 0
     misfit, stride = resting, 1
     if resting > _SEARCH_MISFIT:
         stride = _stride(*plate.shape[1:])
