@@ -10,6 +10,7 @@ import numpy as np
 from bgsub.errors import Error
 from bgsub.media.frames import Frame, StreamInfo, as_frame_image, exact_rate
 from bgsub.media.names import shown_name
+from bgsub.media.opencv_log import opencv_silenced
 from bgsub.media.settings import DEFAULT_FPS, SourceSettings, width_and_height
 
 # Cameras fail a read or two while they warm up or change their mode.
@@ -76,9 +77,5 @@ class CameraReader:
 
 def _open_quietly(camera: int | str) -> cv2.VideoCapture:
     """OpenCV prints a complaint from each backend that it tries."""
-    level = cv2.utils.logging.getLogLevel()
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
+    with opencv_silenced():
         return cv2.VideoCapture(camera, cv2.CAP_V4L2) if isinstance(camera, str) else cv2.VideoCapture(camera)
-    finally:
-        cv2.utils.logging.setLogLevel(level)

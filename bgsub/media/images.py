@@ -7,7 +7,9 @@ cases, which it does faster and at full depth; Pillow decodes the rest.
 import contextlib
 import io
 import os
+import struct
 import threading
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from bgsub.errors import Error
+from bgsub.media.opencv_log import opencv_silenced
 
 MAX_PIXELS = 250_000_000
 IMAGE_SUFFIXES = frozenset(
@@ -26,6 +29,7 @@ WRITABLE_SUFFIXES = ALPHA_SUFFIXES | {".bmp", ".jpeg", ".jpg"}
 
 _DEEP_SUFFIXES = frozenset({".png", ".tif", ".tiff"})
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+_BIG_TIFF = 43  # its version byte; such a file has a longer header
 _PILLOW_LIMIT_LOCK = threading.Lock()
 
 
@@ -90,25 +94,47 @@ def _decoded(file: io.BufferedIOBase, name: str) -> np.ndarray:
     if not file.read(1):
         raise Error(f"{name}: the file is empty")
     try:
-        with _pillow_limit_lifted():
-            picture = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
-        if picture.width * picture.height > MAX_PIXELS:
-            size = f"{picture.width}x{picture.height}"
-            raise Error(f"{name}: {size} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
+        try:
+            with _pillow_lenient():
+                picture = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
+        except UnidentifiedImageError:
+            return _unusual_tiff(file, name)
+        _check_size(*picture.size, name)
         if _is_deep(picture) or _is_plain(picture):
             file.seek(0)
             return _by_opencv(picture, file.read())
         return _by_pillow(picture)
-    except UnidentifiedImageError:
-        raise Error(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from None
-    except (OSError, SyntaxError, ValueError, EOFError, cv2.error) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, struct.error, cv2.error) as error:
         raise Error(f"{name}: the image is damaged or cut short") from error
 
 
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise Error(f"{name}: {width}x{height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def _unusual_tiff(file: io.BufferedIOBase, name: str) -> np.ndarray:
+    """A TIFF whose samples Pillow has no mode for, such as float colour."""
+    file.seek(0)
+    header = file.read(16)
+    if header[:4] not in TiffImagePlugin.PREFIXES:
+        raise Error(f"{name}: not an image in a known format ({', '.join(_FORMATS)})") from None
+    tags = TiffImagePlugin.ImageFileDirectory_v2(header if header[2] == _BIG_TIFF else header[:8])
+    file.seek(tags.next)
+    with _pillow_lenient():
+        tags.load(file)  # type: ignore[arg-type]
+    width, height = tags.get(ExifTags.Base.ImageWidth), tags.get(ExifTags.Base.ImageLength)
+    if not (isinstance(width, int) and isinstance(height, int)):
+        raise ValueError("it has no size")
+    _check_size(width, height, name)
+    file.seek(0)
+    return _imdecode(file.read(), cv2.IMREAD_UNCHANGED)
+
+
 @contextlib.contextmanager
-def _pillow_limit_lifted() -> Iterator[None]:
-    """Pillow's own limit is global, and too low for the largest phone photos."""
-    with _PILLOW_LIMIT_LOCK:
+def _pillow_lenient() -> Iterator[None]:
+    """Pillow's own limit is global, and too low for the largest phone photos. Flawed tags make it warn."""
+    with _PILLOW_LIMIT_LOCK, warnings.catch_warnings(action="ignore", category=UserWarning):
         before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
             yield
@@ -139,7 +165,12 @@ def _by_opencv(picture: Image.Image, data: bytes) -> np.ndarray:
         picture.verify()  # libpng would print its complaint
     # Every flag but UNCHANGED applies the EXIF orientation, and only UNCHANGED keeps alpha.
     flags = cv2.IMREAD_UNCHANGED if picture.mode == "RGBA" else cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    return _imdecode(data, flags)
+
+
+def _imdecode(data: bytes, flags: int) -> np.ndarray:
+    with opencv_silenced():
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise ValueError("OpenCV cannot decode it")
     return _in_range(image)
@@ -158,9 +189,9 @@ def _in_range(image: np.ndarray) -> np.ndarray:
 
 
 def _by_pillow(picture: Image.Image) -> np.ndarray:
-    with _pillow_limit_lifted():
+    with _pillow_lenient():
         picture.load()
-    ImageOps.exif_transpose(picture, in_place=True)
+        ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode in ("1", "L") and not picture.has_transparency_data:
         return np.array(picture.convert("L"))
     profile = _foreign_profile(picture)

@@ -78,6 +78,25 @@ def test_a_float_tiff_is_stretched_to_fit():
     assert decode_image(cv2.imencode(".tif", heights)[1].tobytes()).tolist() == [[0, 0.5, 1, 0]]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(5, 7), (5, 7, 3), (5, 7, 4)])
+def test_float_tiffs_of_every_kind_are_read(shape, dtype):
+    image = np.random.default_rng(0).random(shape).astype(dtype)
+    data = cv2.imencode(".tif", image, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+    assert np.allclose(decode_image(data), image)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".tif", ".ppm", ".png"])
+def test_a_truncated_deep_file_is_an_error(suffix, capfd):
+    noise = np.random.default_rng(0).integers(0, 65536, (64, 64, 3), np.uint16)
+    data, level = cv2.imencode(suffix, noise)[1].tobytes(), cv2.utils.logging.getLogLevel()
+    with pytest.raises(bgsub.Error, match="cut short"):
+        decode_image(data[: len(data) // 2])
+    assert capfd.readouterr().err == ""
+    assert cv2.utils.logging.getLogLevel() == level
+
+
 def test_a_colour_profile_is_applied():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
@@ -92,7 +111,7 @@ def test_a_faulty_profile_is_passed_over_in_silence(capfd):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "GIF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "GIF", "BMP", "PPM", "TIFF"])
 def test_a_truncated_file_is_an_error(format, capfd):
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     data = saved(Image.fromarray(noise), format)
