@@ -63,7 +63,8 @@ class Layout(NamedTuple):
         quarters = patches.reshape(-1, 2, _QUARTER, 2, _QUARTER).transpose(2, 4, 1, 3, 0)
         features = self.units.rows(quarters.reshape(_QUARTER**2, 4, -1))
         means = features.mean(axis=0)
-        even = means.var(axis=0).sum(axis=1) < 0.18 * features.var(axis=0).mean(axis=0).sum(axis=1)
+        # Edges that meet in a corner cross three quarters, so only the calmest one shows the noise.
+        even = means.var(axis=0).sum(axis=1) < 0.26 * features.var(axis=0).sum(axis=2).min(axis=0)
         return means.mean(axis=0)[even]
 
 

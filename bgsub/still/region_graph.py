@@ -14,6 +14,11 @@ _TEXTURE = slice(10, 10 + len(TEXTURE_MAPS))
 _PLACE_AND_TEXTURE = slice(8, _TEXTURE.stop)
 _HISTOGRAMS = slice(_TEXTURE.stop, None)
 
+# A plain step, in Lab: how large, how flat each side, and its square over the sides' variances.
+# The two halves of an even ramp reach a ratio of 6.
+_STEP, _FLAT, _STEP_RATIO = 6.0, 4.0, 12.0
+_FIELD = 0.005  # the smallest flat side, as a share of the picture
+
 
 @dataclasses.dataclass(frozen=True)
 class RegionGraph:
@@ -56,6 +61,15 @@ class RegionGraph:
         """Which borders are those of a region that is at most about two pixels thick."""
         return (self.areas < self._around()[0])[self.pairs].any(axis=0)
 
+    def plain_steps(self) -> np.ndarray:
+        """Which borders part two sizeable flat fields of clearly different colours."""
+        means = self.regions[:, : _SQUARES.stop] / self.areas[:, None]
+        variances = _variances(means)
+        is_field = (variances[:, 0] < _FLAT**2) & (self.areas > _FIELD * self.areas.sum())
+        steps = np.subtract(*means[:, _LAB][self.pairs]) ** 2
+        clear = (steps / variances[self.pairs].sum(axis=0)).sum(axis=1) > _STEP_RATIO
+        return is_field[self.pairs].all(axis=0) & clear & (steps.sum(axis=1) > _STEP**2)
+
     def with_belief(self, belief: np.ndarray) -> Self:
         """With one more number for each border, which is averaged along merged borders."""
         return dataclasses.replace(self, borders=np.column_stack([self.borders, belief * self.borders[:, 0]]))
@@ -81,7 +95,7 @@ class RegionGraph:
         roots = np.sqrt(means[:, _HISTOGRAMS])
         overlaps = np.add.reduceat(roots[small] * roots[large], np.cumsum([0, *BINS[:-1]]), axis=1)
         unlike = np.sqrt(np.maximum(1 - overlaps, 0))
-        variances = np.maximum(means[:, _SQUARES] - means[:, _LAB] ** 2, 0) + 0.25
+        variances = _variances(means)
         steps = (means[small, _LAB] - means[large, _LAB]) ** 2
         perimeters, outlines = self._around(unlike[:, 0], strengths[:, -1])
         traits = np.column_stack([self._traits(means, variances, perimeters), outlines])
@@ -116,6 +130,11 @@ class RegionGraph:
             for ends in self.pairs:
                 total += np.bincount(ends, self.borders[:, 0] * value, len(total))
         return totals[0], (totals[1:] / totals[0]).T
+
+
+def _variances(means: np.ndarray) -> np.ndarray:
+    """Each region's variance in L, a and b, with a floor."""
+    return np.maximum(means[:, _SQUARES] - means[:, _LAB] ** 2, 0) + 0.25
 
 
 def _border_pixels(labels: np.ndarray) -> np.ndarray:

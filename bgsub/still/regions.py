@@ -17,6 +17,7 @@ _WORKING_PIXELS = 160_000
 _SUPERPIXELS = 900
 _SMALLEST_SUPERPIXEL = 30
 _SLIVER_DISCOUNT = 0.4  # a blurred edge is no region of its own
+_PLAIN_STEP = 0.7  # least chance of a step between flat fields, which the networks take for stripes
 _ROUND_SHARE = 0.25  # the weakest borders, as a share of the regions, that one round may remove
 
 
@@ -48,22 +49,23 @@ def merged_numbers(graph: RegionGraph, model: BorderModel, limit: float) -> np.n
     """The region that each of the graph's ends in, once every border is likelier than `limit`."""
     numbers = np.arange(len(graph.regions))
     if graph.pairs.size:
-        for _, renumbered in merge_rounds(
-            graph.with_belief(model.first.chances(graph.features())), model.later.chances, limit
-        ):
+        believed = graph.with_belief(model.first.chances(graph.features()))
+        for _, renumbered in merge_rounds(believed, model.later.chances, limit, _PLAIN_STEP):
             numbers = renumbered[numbers]
     return numbers
 
 
 def merge_rounds(
-    graph: RegionGraph, judge: Callable[[np.ndarray], np.ndarray], limit: float
+    graph: RegionGraph, judge: Callable[[np.ndarray], np.ndarray], limit: float, plain_step: float = 0.0
 ) -> Iterator[tuple[RegionGraph, np.ndarray]]:
     """Yield the graph before each round, and its regions' numbers after it.
 
     A round removes the weak borders that are the weakest of both their regions.
+    `plain_step` is the least chance of a clear step between flat fields.
     """
     while graph.pairs.size:
         chances = judge(graph.features()) * np.where(graph.borders_slivers(), _SLIVER_DISCOUNT, 1)
+        chances = np.maximum(chances, plain_step * graph.plain_steps())
         weak = np.argsort(chances, kind="stable")[: 1 + int(_ROUND_SHARE * len(graph.regions))]
         weak = weak[chances[weak] <= limit]
         if not len(weak):

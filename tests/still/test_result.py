@@ -63,6 +63,15 @@ def test_two_objects_of_one_class_are_two_regions(scale):
     assert np.mean(result.regions == truth) > 0.998
 
 
+@pytest.mark.parametrize("noise", [0, 2, 6])
+def test_flat_grey_steps_are_regions_but_a_ramp_is_not_cut_into_steps(noise):
+    truth = np.tile(np.arange(400) // 50, (300, 1))
+    regions = bgsub.segment(noisy(np.dstack([30 + 28 * truth] * 3), noise)).regions
+    assert np.mean(regions == truth) > 0.99
+    ramp = np.tile(np.linspace(30, 226, 400), (300, 1))
+    assert bgsub.segment(noisy(np.dstack([ramp] * 3), noise)).regions.max() < 3
+
+
 def test_squares_that_touch_at_a_corner_are_two_regions():
     board = (np.indices((320, 320)) // 80).sum(axis=0) % 2 * 255
     assert np.array_equal(np.bincount(bgsub.segment(board.astype(np.uint8)).regions.ravel()), [6400] * 16)

@@ -54,6 +54,12 @@ def test_auto_tells_noise_from_the_edges_of_narrow_stripes(size):
     assert bgsub.segment(bands(6, 20, size=size)[0]).k == 6
 
 
+@pytest.mark.parametrize(("side", "noise"), [(64, 4), (64, 12), (120, 12)])
+def test_auto_gives_no_class_to_the_corners_of_a_checkerboard(side, noise):
+    board = (np.indices((side, side)) // 16).sum(axis=0) % 2
+    assert bgsub.segment(noisy(np.array([[230] * 3, [20] * 3])[board], noise)).k == 2
+
+
 def test_auto_stops_on_a_photo_where_bic_does_not():
     result = bgsub.segment(photo_like())
     assert 4 <= result.k == result.k_curve.best <= 10
