@@ -50,6 +50,8 @@ def _connected(address: str) -> Any:
         import distributed
     except ImportError:
         raise Error("--scheduler needs Dask: pip install 'bgsub[dask]'") from None
+    # It prints tracebacks when it loses its scheduler, where each task's failure says enough.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -34,13 +34,13 @@ def outcomes(
                 workers.stop()
             with contextlib.suppress(queue.Empty):
                 future = ended.get(timeout=_POLL_SECONDS)
-                if outcome := _collected(future, pending.pop(future)):
+                if outcome := _collected(future, pending.pop(future), stopping):
                     yield outcome
 
 
-def _collected(future: Future[Outcome], task: Task) -> Outcome | None:
+def _collected(future: Future[Outcome], task: Task, stopping: bool) -> Outcome | None:
     if future.cancelled():
-        return None
+        return None if stopping else Outcome(failure=f"{task.name}: the cluster was lost, or cancelled it")
     try:
         outcome = future.result()
     except Exception as error:  # whatever a worker or the cluster died of, the other tasks go on

@@ -100,7 +100,7 @@ class VideoEncoder:
         below, right = codec.height - image.shape[0], codec.width - image.shape[1]
         if (below, right) != (0, 0):
             image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
-        if self._encoding.pixels == "yuv420p" and not (codec.width % 2 or codec.height % 2):
+        if self._encoding.pixels.endswith("420p") and not (codec.width % 2 or codec.height % 2):
             return yuv420_frame(image, self._colours.matrix)
         layout = _LAYOUTS[image.shape[2] if image.ndim == 3 else 1]
         picture = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), layout)

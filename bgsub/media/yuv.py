@@ -1,6 +1,7 @@
 """BGR to the YUV 4:2:0 that encoders take. FFmpeg's converter is slow, and OpenCV's knows only BT.601."""
 
 import av
+import cv2
 import numpy as np
 
 from bgsub.jit import inline, kernel
@@ -13,14 +14,18 @@ _BITS = 14
 
 
 def yuv420_frame(image: np.ndarray, matrix: int) -> av.VideoFrame:
-    """A frame in video range, of an 8-bit BGR image of even width and height."""
+    """A frame in video range, of an 8-bit BGR or BGRA image of even width and height."""
     height, width = image.shape[:2]
     red, blue = LUMA_SHARES[matrix]
     luma = np.array([blue, 1 - red - blue, red])
     rows = 219 * luma, 112 * ([1, 0, 0] - luma) / (1 - blue), 112 * ([0, 0, 1] - luma) / (1 - red)
     weights = np.rint(np.array(rows) * 2**_BITS / 255).astype(np.int16)
-    frame = av.VideoFrame(width, height, "yuv420p")
-    y, u, v = (np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1) for plane in frame.planes)
+    frame = av.VideoFrame(width, height, "yuva420p" if image.shape[2] == 4 else "yuv420p")
+    y, u, v, *alpha = (
+        np.frombuffer(memoryview(each), np.uint8).reshape(each.height, -1) for each in frame.planes
+    )
+    if alpha:
+        alpha[0][:, :width], image = cv2.extractChannel(image, 3), cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
     _convert(np.ascontiguousarray(image).reshape(height, -1), weights, y, u, v)
     return frame
 

@@ -4,26 +4,18 @@ from typing import Any
 
 from bgsub.media.records import RecordWriter, check_suffix
 from bgsub.video.events import Event, Finding, Motion
-from bgsub.video.outputs import Opening, Output
+from bgsub.video.outputs import Growing, Opening
 from bgsub.video.result import Result
 
 _COLUMNS = "start", "end", "duration", "peak", "x", "y", "width", "height", "zones", "source", "offset"
 
 
-class _Listing(Output):
+class _Listing(Growing):
+    _writer: RecordWriter
     threaded = wants_mask = wants_detail = False
 
     def open(self, opening: Opening) -> None:
         self._writer = RecordWriter(self.path, opening.info.live, _COLUMNS)
-
-    def close(self) -> None:
-        self._writer.close()
-
-    def finish(self, complete: bool) -> str | None:
-        return self._writer.finish(complete)
-
-    def abandon(self) -> None:
-        self._writer.abandon()
 
 
 class EventsOutput(_Listing):

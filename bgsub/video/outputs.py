@@ -11,6 +11,7 @@ from bgsub.media.formats import Content, encoding_for
 from bgsub.media.frames import StreamInfo
 from bgsub.media.images import WRITABLE_SUFFIXES, encode_image
 from bgsub.media.names import STANDARD_STREAM
+from bgsub.media.records import RecordWriter
 from bgsub.media.writer import VideoWriter
 from bgsub.video import annotate, render
 from bgsub.video.events import Finding, Motion
@@ -64,7 +65,24 @@ class Output:
         """Clean up after a failure."""
 
 
-class _Video(Output):
+class Growing(Output):
+    """A file that is written as the frames come."""
+
+    _writer: VideoWriter | RecordWriter
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def finish(self, complete: bool) -> str | None:
+        return self._writer.finish(complete)
+
+    def abandon(self) -> None:
+        self._writer.abandon()
+
+
+class _Video(Growing):
+    _writer: VideoWriter
+
     def __init__(self, path: str, content: Content) -> None:
         super().__init__(path)
         encoding = encoding_for(path, content)
@@ -80,15 +98,6 @@ class _Video(Output):
 
     def write(self, result: Result, motion: Motion | None) -> None:
         self._writer.write(self.picture(result), result.decoded)
-
-    def close(self) -> None:
-        self._writer.close()
-
-    def finish(self, complete: bool) -> str | None:
-        return self._writer.finish(complete)
-
-    def abandon(self) -> None:
-        self._writer.abandon()
 
 
 class OverlayOutput(_Video):

@@ -155,7 +155,7 @@ def test_processes_outlive_a_crash_and_obey_a_signal(long_videos, ending):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address and its two workers, which have another current folder."""
+    """A scheduler's address, its process and its two workers, which have another current folder."""
     import distributed
 
     address, folder = f"tcp://127.0.0.1:{free_port()}", tmp_path / "cluster"
@@ -167,19 +167,20 @@ def cluster(tmp_path):
             command = started(sys.executable, "-m", "dask", *words, cwd=folder, stderr=subprocess.DEVNULL)
             return psutil.Process(stack.enter_context(command).pid)
 
-        dask("scheduler", *options, address)
+        scheduler = dask("scheduler", *options, address)
         workers = [dask("worker", address, "--no-nanny", "--nthreads=1", *options, "127.0.0.1") for _ in "ab"]
         with distributed.Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, workers
+        yield address, scheduler, workers
 
 
 @posix
-def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(long_videos, cluster):
-    address, workers = cluster
+def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(long_videos, cluster, monkeypatch):
+    address, scheduler, workers = cluster
     run_ok("long", *outputs("local"))
     with started(*BGSUB, "run", "long", *outputs("spread"), "--scheduler", address) as command:
-        writer_among(lambda: workers).kill()
+        (victim := writer_among(lambda: workers)).kill()
+        survivors = [worker for worker in workers if worker != victim]
         assert command.wait(90) == 0
     assert contents("spread") == contents("local") and len(json.loads(contents("local")["0.json"])) == 6
 
@@ -189,6 +190,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_outputs_of_a_local_run(long_vid
         words = ["segment", "?.png", "-k", "3", "--labels", f"{folder}/{{stem}}.png", *options]
         assert CliRunner().invoke(main, words).exit_code == 0
     assert contents("here") == contents("there") and len(contents("here")) == 2
+
+    monkeypatch.setattr("bgsub.batch.dask_cluster.__version__", "99")
+    refused = run("cams", *outputs("other"), "--scheduler", address)
+    assert refused.exit_code == 1 and "but needs 99" in refused.stderr and not Path("other").exists()
+
+    lost = [*BGSUB, "run", "long", *outputs("lost"), "--scheduler", address]
+    with started(*lost, stderr=subprocess.PIPE) as command:
+        writer_among(lambda: survivors)
+        scheduler.kill()
+        errors = command.communicate(timeout=60)[1]
+    assert command.returncode == 1 and "cluster was lost" in errors and "Traceback" not in errors
 
 
 def test_a_scheduler_that_is_not_there_gets_one_line(monkeypatch):
