@@ -83,7 +83,8 @@ class Losses:
     def report(self, frame_seconds: float) -> str | None:
         """What was lost, if anything."""
         if self._ended and self._promised - self._reached > max(0.15, 3.5 * frame_seconds):
-            return f"is cut off at {self._reached:.1f} s of {self._promised:.1f} s: frames are lost"
+            left = f"{self._reached:.1f} s of {self._promised:.1f} s"
+            return f"is cut off or damaged: frames are lost, and {left} are left"
         if self._damaged_near is not None:
             return f"is damaged near {self._damaged_near:.1f} s: frames may be lost or flawed"
         return None

@@ -13,7 +13,8 @@ from bgsub.video import blobs
 from bgsub.video.blobs import AREA, BOTTOM, LEFT, RIGHT, TOP, Box
 from bgsub.video.event_settings import EventSettings
 from bgsub.video.result import Result
-from bgsub.video.tracks import MOVING, RESTLESS, Sighting, Tracker, Unrest
+from bgsub.video.tracks import Tracker
+from bgsub.video.ways import MOVING, RESTLESS, Sighting, Unrest
 from bgsub.video.zones import Layout, ZonedDetection
 
 # A blob moves if this many of its pixels have changed, for each pixel of its side.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bgsub.errors import Error
 from bgsub.media.files import Draft, names_folder, naming_errors
 from bgsub.media.formats import Content, encoding_for
 from bgsub.media.frames import StreamInfo
@@ -200,4 +201,7 @@ class ModelOutput(AtTheEnd):
         super().__init__(path)
 
     def save(self, path: Path) -> None:
-        self._opening.subtractor.save(path)
+        try:
+            self._opening.subtractor.save(path)
+        except Error as error:
+            raise Error(str(error).replace(str(path), self.path)) from error

@@ -188,7 +188,9 @@ def test_a_full_disk_fails_with_its_cause_and_harms_nothing(output):
         done = run("door.mp4", output, "--overwrite")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert done.exit_code == 1 and "cannot write: File too large" in done.stderr
+    assert (
+        done.exit_code == 1 and "cannot write: File too large" in done.stderr and "partial" not in done.stderr
+    )
     assert files() == before
 
 
