@@ -15,7 +15,7 @@ _MAX_BLOBS = 48  # the largest; there are more only in a blizzard
 _MAX_SPEED = 1000  # a second
 _MAX_GROWTH = 3.0  # of the area, between two blobs that do not touch
 
-_SHORT_STEP = 0.15  # of the blob's side
+_SHORT_STEP, _LONGEST_STEP = 0.15, 8.0  # times the blob's side; glints on water line up by chance
 _STEADY_STEP = 0.25  # how much the pace may change
 _STIR = 0.3  # the share of the usual travel that is asked of what is an object already
 
@@ -67,7 +67,11 @@ class _Track:
         self.velocity = step / seconds if self.velocity is None else (self.velocity + step / seconds) / 2
         short = abs(step) <= STEP + _SHORT_STEP * seen.side
         steady = abs(step - expected) <= _STEADY_STEP * abs(expected) + STEP * bool(expected)
-        return (short, steady) if seen.is_like(last) else (False, False)
+        return (
+            (short, steady)
+            if seen.is_like(last) and abs(step) <= _LONGEST_STEP * seen.side
+            else (False, False)
+        )
 
 
 class Tracker:
