@@ -57,13 +57,31 @@ def window_for(frame: np.ndarray) -> Window:
     """The whole range for a picture that uses it; for a thermal scene, its own range with room around it."""
     if frame.dtype == np.uint8:
         return Window()
-    sample = frame.ravel()[:: max(1, frame.size // 20_000) | 1]
+    sample = _sample(frame)
     low, high = map(float, np.percentile(sample, (0.5, 99.5)))
     if high - low >= _NARROW_SPAN or not (sample % 257).any():
         return Window()
     # The scene takes the middle third, so that warmer and colder objects both stand out.
     reach = 1.5 * max(high - low, 85)
     return Window(max((low + high) / 2 - reach, 0), min((low + high) / 2 + reach, _WHITE))
+
+
+def has_left(frame: np.ndarray, window: Window) -> bool:
+    """Whether a 16-bit scene has drifted out of its window, or is far too narrow for it."""
+    if frame.dtype == np.uint8:
+        return False
+    sample = _sample(frame)
+    if window == Window():
+        return bool(np.ptp(sample) < _NARROW_SPAN and (sample % 257).any())
+    margin = 0.28 * (window.high - window.low)
+    low, high = window.low + margin * (window.low > 0), window.high - margin * (window.high < _WHITE)
+    return bool(np.count_nonzero((sample >= low) & (sample <= high)) < len(sample) / 10)
+
+
+def _sample(frame: np.ndarray) -> np.ndarray:
+    """The levels on a grid of about a thousand pixels."""
+    height, width = frame.shape[:2]
+    return frame[:: max(1, height // 32), :: max(1, width // 32)].ravel()
 
 
 def as_bytes(frame: np.ndarray, window: Window) -> np.ndarray:

@@ -35,6 +35,9 @@ class _Scene(NamedTuple):
     grey: bool
     engine: Engine
 
+    def is_gone(self, pixels: np.ndarray) -> bool:
+        return self.engine.lost or frames.has_left(pixels, self.window)
+
 
 class Subtractor:
     """Learns the background of a video, and marks what is not background in each frame.
@@ -76,7 +79,7 @@ class Subtractor:
             seconds = self._seconds_until(time)
             if self._scene:
                 self._check_size(self._scene.geometry, pixels)
-            if not self._scene or (self._scene.engine.lost and not self.frozen):
+            if not self._scene or (not self.frozen and self._scene.is_gone(pixels)):
                 self._scene = self._new_scene(frame, pixels)
             self._time = None if time is None else float(time)
             return self._step(self._scene, pixels, seconds, self.frozen)

@@ -87,8 +87,10 @@ def test_night_is_absorbed_within_two_seconds(scene, change, noise):
     assert found(camera.show(placed(change(scene), colour=250))) > 0.9
 
 
-def test_keyframes_of_a_heavily_compressed_stream_are_not_foreground(scene, tmp_path):
+@pytest.mark.parametrize("detail", [False, True])
+def test_keyframes_of_a_heavily_compressed_stream_are_not_foreground(scene, detail, tmp_path):
     camera = Camera(bgsub.Subtractor(), noise=6)
+    scene = scene + 25 * texture(9, (240, 320, 1), 2) * (np.arange(320) < 200)[:, None] * detail
     with av.open(str(tmp_path / "poor.mp4"), "w") as container:
         stream = container.add_stream("libx264", 30, {"crf": "38", "g": "25"}, width=320, height=240)
         for _ in range(110):
@@ -147,6 +149,37 @@ def test_an_object_from_the_first_frame_that_shifts_a_little_is_found_whole(scen
     assert found(mask, box) > 0.9
     assert false_share(mask, box) < 0.003
     assert not camera.film(scene, 1.5)[-1].any()
+
+
+@pytest.mark.parametrize("colour", [RED, 25])
+def test_an_object_that_walks_off_from_the_first_frame_leaves_no_ghost(scene, colour):
+    camera = Camera(bgsub.Subtractor())
+    for left in range(60, 340, 4):
+        mask = camera.show(placed(scene, (90, left, 60, 40), colour))
+    assert not mask.any()
+
+
+@pytest.mark.parametrize("empty_frames", [1, 3])
+def test_an_object_is_found_just_after_the_start(scene, empty_frames):
+    camera = settled_on(scene, empty_frames / 30)
+    for left in range(20, 110, 3):
+        box = (90, left, 60, 40)
+        assert found(camera.show(placed(scene, box)), box) > 0.9
+
+
+@pytest.mark.parametrize("gain", [0.6, 1.4])
+@pytest.mark.parametrize("box", [(60, 0, 180, 160), (60, 80, 100, 120)])
+def test_light_on_a_plain_coloured_wall_is_known_by_its_colour(gain, box):
+    wall = np.full((240, 320, 3), (70, 110, 150), np.float32)
+    masks = settled_on(wall).film(placed(wall, box, wall[0, 0] * gain), 1)
+    assert max(map(false_share, masks[15:])) < 0.02
+
+
+def test_a_close_person_in_a_small_frame_is_not_taken_for_noise():
+    rows, columns = np.mgrid[:120, :160] // 20
+    floor = np.dstack([80 + 80 * ((rows + columns) % 2)] * 3).astype(np.float32)
+    box = (0, 24, 120, 112)
+    assert min(found(mask, box) for mask in settled_on(floor).film(placed(floor, box), 2)) > 0.95
 
 
 def test_two_things_that_lean_the_same_way_are_not_joined(scene):

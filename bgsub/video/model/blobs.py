@@ -8,12 +8,14 @@ from bgsub.lanes import (
     LANES,
     Lanes,
     any_of,
+    clamp,
     floats,
     ints,
     load,
     load_ints,
     magnitude,
     ramp,
+    smaller,
     spread,
     total,
     where,
@@ -30,10 +32,15 @@ ODDS = 1  # the sum of its pixels' log-odds
 RIM = 2  # how often a step from one of its pixels leaves it
 OPEN_RIM = 3  # how often that step ends on background
 OUTLINE = 4  # those steps' votes, from 1 for an edge that only the frame has to -1 for one of the plate's
+DECIDED = 5  # the sum of the votes' sizes
 
 # A step is long enough to cross an edge that the mask has missed by a pixel. Edges under the floor are noise.
 _STEPS = ((0, -3), (0, 3), (-3, 0), (3, 0))
 EDGE_FLOOR = 6.0
+# A step counts half when it ends this many levels, plus deviations, from the plate: on a shadow, or on a part
+# of the object that was missed.
+UNCLEAR_LEVELS = 6.0
+UNCLEAR_DEVIATIONS = 2.0
 
 # A region's mean log-odds plus its weighted mean vote must pass these. A short rim counts for less.
 KEPT_ODDS = 1.5
@@ -67,6 +74,18 @@ def _vote(planes: np.ndarray, plate: np.ndarray, gain: np.ndarray, y: int, x: in
     return (new - old) / (new + old + EDGE_FLOOR)
 
 
+@inline
+def _clearness(planes: np.ndarray, plate: np.ndarray, gain: np.ndarray, y: int, x: int) -> Lanes:
+    """1 where the frame clearly shows the plate, falling to 0."""
+    gains, apart = read_gains(gain, y, x), spread(0)
+    for channel in range(3):
+        apart += magnitude(
+            load(planes, (channel, y, x)) - smaller(load(plate, (channel, y, x)) * gains[channel], 255)
+        )
+    half = load(plate, (LUMA_VARIANCE, y, x)) * (DEVIATION_STEP * UNCLEAR_DEVIATIONS) + UNCLEAR_LEVELS
+    return clamp(1.5 - apart / (3 * half), 0, 1)
+
+
 @kernel
 def survey(
     state: State, scratch: Scratch, runs: np.ndarray, parts: np.ndarray, grades: np.ndarray, score: np.ndarray
@@ -74,7 +93,7 @@ def survey(
     """Measure each region of `parts`, whose runs are given, and which lie where `grades` is not 0."""
     planes, plate, gain = scratch.planes, state.plate, scratch.gain
     height, width = parts.shape
-    sums, lane = np.zeros((len(runs), 5), np.float32), ints(ramp())
+    sums, lane = np.zeros((len(runs), 6), np.float32), ints(ramp())
     for run in range(len(runs)):
         on_border = runs[run, ROW] in (0, height - 1) or runs[run, START] == 0 or runs[run, STOP] == width
         if on_border and not runs[run, VALUE]:
@@ -83,7 +102,7 @@ def survey(
         y, start, stop, region = runs[run, ROW], runs[run, START], runs[run, STOP], runs[run, REGION]
         if sums[region, AREA] < 0:
             continue
-        odds = rim = open_rim = outline = spread(0)
+        odds = rim = open_rim = outline = decided = spread(0)
         for first in range(start, stop, LANES):
             x = min(first, width - LANES)
             inside = (lane >= first - x) & (lane < min(stop - x, LANES))
@@ -95,14 +114,17 @@ def survey(
                 )
                 leaves = inside & (load_ints(parts, (v, u)) < 1)
                 if any_of(leaves):
-                    votes = where(leaves & (load_ints(grades, (v, u)) < 1), 1, 0)
-                    rim, open_rim = rim + where(leaves, 1, 0), open_rim + votes
-                    outline += votes * _vote(planes, plate, gain, y, x, v, u)
+                    ends_open = load_ints(grades, (v, u)) < 1
+                    say = where(leaves & ends_open, _clearness(planes, plate, gain, v, u), 0)
+                    votes = say * _vote(planes, plate, gain, y, x, v, u)
+                    rim, open_rim = rim + where(ends_open, say, where(leaves, 1, 0)), open_rim + say
+                    outline, decided = outline + votes, decided + magnitude(votes)
         sums[region, AREA] += stop - start
         sums[region, ODDS] += total(odds) * SCORE_STEP
         sums[region, RIM] += total(rim)
         sums[region, OPEN_RIM] += total(open_rim)
         sums[region, OUTLINE] += total(outline)
+        sums[region, DECIDED] += total(decided)
     return sums
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint
 from bgsub.jit import inline, kernel
+from bgsub.video.model.features import GREEN
 
 # An edge has moved one way if the colours fit the other way this many times worse, and by this margin.
 _SHIFT_RATIO = 2
@@ -66,6 +67,8 @@ def bury(
             height = min(heights[runs[run - 1, REGION]], heights[runs[run + 1, REGION]])
             if (
                 alike
+                # Where foreground has passed, the plate is the background.
+                and not anchor[GREEN, runs[run, ROW], (runs[run, START] + runs[run, STOP]) // 2]
                 and runs[run, STOP] - runs[run, START] <= _WIDEST * height
                 and _edge_moved(planes, plate, runs, run - 1) * _edge_moved(planes, plate, runs, run + 1) > 0
             ):

@@ -11,10 +11,11 @@ from bgsub.video.model.mixture import floored, read_plate_variances
 FIT = 3  # one ratio explains every pixel
 NOISE = 4  # what that ratio leaves unexplained, in learned variances
 TEXTURE = 5  # the plate has edges
-MATCH = 6  # the frame has the same edges
+MATCH = 6  # the frame has the same edges, or else the same tint
 SMOOTH = 7  # neither has any
 COVER = 8  # the share that the last mask covered
-FIELDS = 9
+TINT = 9  # the plate is coloured, and the frame has the same colour
+FIELDS = 10
 
 _SAMPLED_ROWS = 8
 
@@ -29,6 +30,9 @@ FIT_SHARE = 0.08
 TEXTURE_FLOOR = 20.0
 # Gradients that correlate by less than this do not match at all.
 MATCH_START = 0.6
+# Without edges, a colour this strong matches if its three ratios are this alike.
+COLOURED = 0.2
+SAME_RATIOS = 1.03
 
 
 @inline
@@ -48,6 +52,9 @@ def _compare_levels(planes: np.ndarray, plate: np.ndarray, rows: range, x: int, 
     cell[0] = (total(new_b) + _DARK_LEVEL * count) / (total(old_b) + _DARK_LEVEL * count)
     cell[1] = (total(new_g) + _DARK_LEVEL * count) / (total(old_g) + _DARK_LEVEL * count)
     cell[2] = (total(new_r) + _DARK_LEVEL * count) / (total(old_r) + _DARK_LEVEL * count)
+    blue, green, red = total(old_b), total(old_g), total(old_r)
+    coloured = max(blue, green, red) - min(blue, green, red) > COLOURED * (green + 30 * count)
+    cell[TINT] = coloured and max(cell[0], cell[1], cell[2]) < min(cell[0], cell[1], cell[2]) * SAME_RATIOS
     unexplained = power - np.float64(total(cross)) ** 2 / (total(old_power) + 1)
     misfit = unexplained / (FIT_FLOOR * count + FIT_SHARE**2 * power)
     cell[FIT] = count / (LANES * len(rows)) / (1 + misfit * misfit)
@@ -68,6 +75,7 @@ def _compare_edges(planes: np.ndarray, plate: np.ndarray, rows: range, x: int, c
     cell[TEXTURE] = texture / (texture + floor)
     cell[MATCH] = max((correlation - MATCH_START) / (1 - MATCH_START), 0.0)
     cell[SMOOTH] = texture < floor and seen < expected + floor
+    cell[MATCH] = max(cell[MATCH], cell[SMOOTH] * cell[TINT])
 
 
 @kernel

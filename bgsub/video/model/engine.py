@@ -172,7 +172,9 @@ class Engine:
             sums = blobs.survey(self.state, self._scratch, runs, grades, grades, score)
             min_area = settings.min_area / self._scale**2
             blobs.grade(runs, sums, grades, min_area, settings.fill_holes)
-            plain.add_plain_objects(self.state, self._scratch, score, grades, min_area, settings.opening)
+            plain.add_plain_objects(
+                self.state, self._scratch, score, grades, min_area, settings.opening, self._scale
+            )
         return grades, runs
 
     def _rows_to_learn(
@@ -181,7 +183,8 @@ class Engine:
         """The rows whose turn it is, and now and then those that hold a ghost, which leaves the mask."""
         state, scratch, frames = self.state, self._scratch, int(self.state.clocks[FRAMES])
         rows = learning.rows_due(frames, seconds, len(grades), self._coarseness)
-        if frames % max(1, round(_GHOST_SECONDS / seconds)):
+        # Mending a new scene piece by piece would only keep it from being learned whole.
+        if verdict.disturbed or frames % max(1, round(_GHOST_SECONDS / seconds)):
             return rows
         burial.bury(runs, scratch.planes, state.plate, state.anchor, state.buried)
         still_runs = runs_of(scratch.settled)

@@ -23,9 +23,6 @@ from bgsub.video.model.lighting import Gains, lit, read_gains
 from bgsub.video.model.mixture import WEIGHT, count_modes, em_step, read, read_mode, refresh_plate, write
 from bgsub.video.model.state import COVERED_TIME, FLICKER, SAMPLES, SIDE, STILL_TIME, Scratch, State
 
-# A pixel that has seen fewer samples knows too little for its own mask to be believed.
-TRUSTED_SAMPLES = 4.0
-
 # Pixels this near an object do not learn either: they hold its blur, and the parts that were missed.
 _GUARD_REACH = 4
 
@@ -50,7 +47,7 @@ class Pace(NamedTuple):
 
 def rows_due(frames: int, seconds: float, height: int, coarseness: int) -> np.ndarray:
     """The rows that learn from this frame. They take turns, more often at first."""
-    if frames < TRUSTED_SAMPLES:
+    if frames < 4:
         return np.arange(height)
     usual = max(1, min(2 if frames < 12 else 4 if frames < 32 else 12, round(_TURN_SECONDS / seconds)))
     # A model finer than usual is bound by memory traffic, so its rows wait longer.
@@ -159,7 +156,7 @@ def learn(
             steered = where(covered, where(freed, 1, 0), 1) * where(
                 load(shade, (y, x)) > 0, 1 / SHADOW_CAUTION, 1
             )
-            rate *= where(samples < TRUSTED_SAMPLES, 1, steered)
+            rate *= where(samples < 1, 1, steered)
             column = ramp() + (x + shift[1])
             rate = where((column >= 0) & (column < (width if 0 <= y + shift[0] < height else 0)), rate, 0)
 

@@ -26,6 +26,12 @@ _KEPT_SHARE = 0.2
 # The whole picture has become noisier if even its calmest cells have, by more than the margin.
 _CALM_SHARE = 0.15
 _NOISE_MARGIN = 1.5
+# So it has if a quarter of the cells that still look the same have, as at the keyframe of a poor stream.
+_SAME_EDGES = 0.2
+_SAME_LEVELS = 0.2
+_EDGE_SHARE = 0.75
+_EDGE_MARGIN = 2.5
+_MIN_EDGE_CELLS = 10
 _MAX_NOISE = 20.0
 
 Gains = tuple[Lanes, Lanes, Lanes]
@@ -42,17 +48,12 @@ class Conditions(NamedTuple):
 def follow(cells: np.ndarray, light: np.ndarray) -> Conditions:
     """Bring the cells' gains in `light` up to date."""
     votes = np.empty(cells.shape[:2], np.float32)
-    kept, intact, calm = _poll(cells, light, votes)
+    kept, intact = _poll(cells, light, votes)
     if kept < _KEPT_SHARE:
         # A step of exposure or white balance holds under objects too.
         steps = (cells[..., :3] / light).reshape(-1, 3)
         light *= _weighted_medians(steps, votes.ravel())
-    exposure = _relax(cells, light)
-    rank = int(_CALM_SHARE * votes.size)
-    if calm > rank:
-        return Conditions(intact, exposure)
-    noise = float(np.partition(cells[..., NOISE], rank, axis=None)[rank]) / _NOISE_MARGIN
-    return Conditions(intact, exposure, min(noise, _MAX_NOISE))
+    return Conditions(intact, _relax(cells, light), _noise(cells))
 
 
 def _weighted_medians(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -95,13 +96,9 @@ def _nearness(cell: np.ndarray, gains: np.ndarray) -> float:
 
 
 @kernel
-def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[float, float, int]:
-    """The shares of the scene that have kept their light and their looks, and the cells that are no noisier.
-
-    Fills in each cell's vote.
-    """
+def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[float, float]:
+    """The shares of the scene that have kept their light, and their looks. Fills in each cell's vote."""
     kept = all_votes = intact = all_looks = 1e-6
-    calm = 0
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             cell = cells[row, column]
@@ -112,8 +109,29 @@ def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[floa
             plain = _PLAIN_VOTE * (1 - textured)
             intact += (textured * cell[MATCH] + plain * cell[FIT]) * (cell[COVER] < 0.05)
             all_looks += textured + plain
-            calm += not cell[NOISE] > _NOISE_MARGIN
-    return kept / all_votes, intact / all_looks, calm
+    return kept / all_votes, intact / all_looks
+
+
+@inline
+def _noise_exceeds(cells: np.ndarray, factor: float) -> bool:
+    calm = same = calm_and_same = 0
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            cell = cells[row, column]
+            noise, matches = cell[NOISE], (cell[MATCH] > _SAME_EDGES) & (cell[FIT] > _SAME_LEVELS)
+            calm, same = calm + (noise <= factor * _NOISE_MARGIN), same + matches
+            calm_and_same += matches & (noise <= factor * _EDGE_MARGIN)
+    everywhere = calm < _CALM_SHARE * cells.shape[0] * cells.shape[1]
+    return everywhere or (same > _MIN_EDGE_CELLS and calm_and_same < _EDGE_SHARE * same)
+
+
+@kernel
+def _noise(cells: np.ndarray) -> float:
+    """How many times larger the variances are than those learned."""
+    factor = 1.0
+    while factor < _MAX_NOISE and _noise_exceeds(cells, factor):
+        factor *= 1.15
+    return factor
 
 
 @kernel

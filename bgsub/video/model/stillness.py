@@ -16,7 +16,7 @@ from bgsub.lanes import (
     store,
     where,
 )
-from bgsub.video.model.blobs import OPEN_RIM, OUTLINE, RIM
+from bgsub.video.model.blobs import AREA, DECIDED, OPEN_RIM, OUTLINE, RIM
 from bgsub.video.model.features import BLUE, GREEN, RED, fourfold_luma
 from bgsub.video.model.mixture import LUMA_VARIANCE
 from bgsub.video.model.state import DOUBTED, KEPT, SAMPLES, STILL_TIME, SURE, Scratch, State
@@ -25,9 +25,11 @@ from bgsub.video.model.state import DOUBTED, KEPT, SAMPLES, STILL_TIME, SURE, Sc
 MOTION_FLOOR = 150.0
 SETTLE_TIME = 0.2
 
-# A ghost's outline votes average below -GHOST_BIAS by a standard error, on this share of its rim.
-GHOST_BIAS = 0.15
-OPEN_SHARE = 0.3
+# A ghost's outline votes lean to the plate by more than this share, plus a standard error, on OPEN_SHARE of
+# its rim. Taking a close person for a ghost ruins the model, so the share grows with the region's.
+GHOST_BIAS = 0.3
+AREA_BIAS = 2.0
+OPEN_SHARE = 0.55
 
 
 @inline
@@ -37,12 +39,14 @@ def _squared_change(planes: np.ndarray, anchor: np.ndarray, channel: int, y: int
 
 
 @inline
-def _follow_colour(planes: np.ndarray, plate: np.ndarray, anchor: np.ndarray, y: int, x: int) -> Flags:
+def _follow_colour(
+    planes: np.ndarray, plate: np.ndarray, anchor: np.ndarray, y: int, x: int, watched: Flags
+) -> Flags:
     """Where the colour has left the anchor's, which then takes the new one. So slow changes add up."""
     blue, red = _squared_change(planes, anchor, BLUE, y, x), _squared_change(planes, anchor, RED, y, x)
     change = fourfold_luma(blue, _squared_change(planes, anchor, GREEN, y, x), red)
     deviation = smaller(load_ints(plate, (LUMA_VARIANCE, y, x)), 160)
-    changed = change > deviation * deviation + int(4 * MOTION_FLOOR)
+    changed = watched & (change > deviation * deviation + int(4 * MOTION_FLOOR))
     for channel in range(3):
         new, old = load_ints(planes, (channel, y, x)), load_ints(anchor, (channel, y, x))
         store(anchor, (channel, y, x), where(changed, new, old))
@@ -71,9 +75,10 @@ def track(
     for y in range(start, stop):
         for x in range(0, grades.shape[1], LANES):
             grade = load_ints(grades, (y, x))
-            if not any_of(grade + load_ints(last, (y, x)) > 0):
+            watched = grade + load_ints(last, (y, x)) > 0
+            if not any_of(watched):
                 continue
-            changed = _follow_colour(scratch.planes, plate, anchor, y, x)
+            changed = _follow_colour(scratch.planes, plate, anchor, y, x, watched)
             ended, kept = changed | (grade < DOUBTED), grade >= KEPT
             still = where(ended, 0, load(history, (y, STILL_TIME, x)) + seconds)
             lifted, settled = where(ended, 0, load_ints(buried, (y, x))), still > SETTLE_TIME
@@ -93,7 +98,8 @@ def dismiss_ghosts(runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, history
     for run in range(len(runs)):
         y, region = runs[run, ROW], runs[run, REGION]
         votes = sums[region, OPEN_RIM]
-        unseen = sums[region, OUTLINE] < -GHOST_BIAS * votes - votes**0.5
+        bias = GHOST_BIAS + AREA_BIAS * (sums[region, AREA] / mask.size) ** 2
+        unseen = sums[region, OUTLINE] < -bias * sums[region, DECIDED] - votes**0.5
         if runs[run, VALUE] and unseen and votes > OPEN_SHARE * sums[region, RIM]:
             paint(mask, runs, run, 0)
             for x in range(runs[run, START], runs[run, STOP]):
