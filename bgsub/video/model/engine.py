@@ -28,6 +28,7 @@ from bgsub.video.model import (
 from bgsub.video.model.lighting import Conditions
 from bgsub.video.model.scaling import as_rows, shifted, useful_threads
 from bgsub.video.model.state import (
+    DOUBTED,
     FRAMES,
     LOST_TIME,
     SHIFT_X,
@@ -50,6 +51,9 @@ _PROBE_FRAMES = 16  # between choices of probes
 # The scene is lost when less than this share of it has been recognised for this many seconds.
 _LOST_SHARE = 0.1
 _LOST_SECONDS = 0.6
+
+# A mask whose runs average under this many pixels shows static, and no objects.
+_STATIC_RUN = 10
 
 # A camera that has looked aside for this long has moved for good.
 _MOVED_SECONDS = 1
@@ -168,6 +172,8 @@ class Engine:
         """Each pixel's grade, and the runs of the mask that was graded."""
         grades = cleaning.smooth(labels, score, self._scratch.planes[:3], settings, self._threads)
         runs = runs_of(grades)
+        if settings.cleanup and len(runs) > len(grades) * (4 + grades.shape[1] // _STATIC_RUN):
+            return np.minimum(grades, DOUBTED), runs[:0]
         if settings.cleanup:
             sums = blobs.survey(self.state, self._scratch, runs, grades, grades, score)
             min_area = settings.min_area / self._scale**2
