@@ -87,6 +87,14 @@ def speed(bench: Bench) -> None:
     table(head, (row(clip, size) for size in SIZES for clip in CLIPS))
 
 
+def every_frame(bench: Bench) -> None:
+    def cell(clip: str, size: str) -> str:
+        return f"{command_seconds(bench.ours(bench.real(clip, size), '--scan-fps=inf'), 1):.2f} s"
+
+    rows = ([clip, *(cell(clip, size) for size in SIZES)] for clip in CLIPS)
+    table(["bgsub with `--scan-fps inf`", *SIZES], rows)
+
+
 def many_files(bench: Bench) -> None:
     def cut_up(folder: Path) -> None:
         folder.mkdir()
@@ -147,7 +155,7 @@ def false_events(bench: Bench) -> None:
     table(head, rows)
 
 
-PARTS = {part.__name__: part for part in (speed, many_files, times, false_events)}
+PARTS = {part.__name__: part for part in (speed, every_frame, many_files, times, false_events)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
