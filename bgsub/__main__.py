@@ -3,8 +3,10 @@
 import atexit
 import gc
 import io
+import logging
 import sys
 
+from bgsub.cli.first_run import share_compiling
 from bgsub.cli.main import main
 
 
@@ -13,6 +15,7 @@ def command() -> None:
     atexit.register(gc.freeze)  # or Python would sweep numba's many objects before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that its encoding lacks must not end a batch
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("bgsub").addFilter(share_compiling)
     main(prog_name="bgsub")
 
 

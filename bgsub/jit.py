@@ -1,6 +1,7 @@
 """How kernels are compiled: one set of numba options, and a cache on disk."""
 
 import contextlib
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -8,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,23 +46,31 @@ def inline(function: Function) -> Function:
 
     It may not make or return an array, since it counts no references: that costs an atomic step a call.
     """
-    return cast(
-        Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
-    )
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
 class _CompileNotice(event.Listener):
-    """Explains the wait, once, when one of our kernels is not in the cache."""
+    """Explains the wait, once, when one of our kernels is not in the cache, and shortens it."""
 
     told = False
+    paused_for = None
 
     def on_start(self, started: event.Event) -> None:
-        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("bgsub."):
+        dispatcher = started.data["dispatcher"]
+        module = str(dispatcher.py_func.__module__)
+        if not module.startswith("bgsub."):
+            return
+        if not self.told:
             self.told = True
-            logger.info("compiling for this machine; later runs start at once")
+            logger.info("compiling for this machine; later runs start at once", extra={"compiling": module})
+        if gc.isenabled():  # it would sweep the compiler's many objects over and over
+            self.paused_for = dispatcher
+            gc.disable()
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if ended.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
 event.register("numba:compile", _CompileNotice())

@@ -96,17 +96,7 @@ class Engine:
         conditions = self._follow_light()
         labels, score, shade = self._weigh(shift, conditions, settings)
         grades, runs = self._clean(labels, score, settings)
-        mask, moving = self._empty(), self._empty()
-        self._in_bands(
-            stillness.track,
-            len(mask),
-            self.state,
-            self._scratch,
-            grades,
-            0.0 if frozen else seconds,
-            mask,
-            moving,
-        )
+        mask, moving = self._track(grades, 0.0 if frozen else seconds)
         # Noise that high hides the mask of a new scene.
         disturbed = conditions.intact < _LOST_SHARE and (conditions.noise > 3 or cv2.mean(mask)[0] > 5)
         verdict = Verdict(mask, moving, score, shade, shift, disturbed)
@@ -119,6 +109,11 @@ class Engine:
     def background(self) -> np.ndarray:
         """The heaviest mode's colours, as float32 BGR."""
         return cv2.merge([field.reshape(self._shape) for field in mixture.by_pixel(self.state.modes)[0, :3]])
+
+    def rehearse(self, score: np.ndarray, settings: ModelSettings) -> None:
+        """Take a score through the stages that follow pooling, only to have them compiled."""
+        grades, runs = self._clean(self._empty(), score, settings)
+        self._rows_to_learn(Verdict(*self._track(grades, 1.0), score, score), grades, runs, 1.0)
 
     def _empty(self) -> np.ndarray:
         return np.zeros(self._shape, np.uint8)
@@ -182,6 +177,12 @@ class Engine:
                 self.state, self._scratch, score, grades, min_area, settings.opening, self._scale
             )
         return grades, runs
+
+    def _track(self, grades: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray]:
+        """The mask, and the part of it that has just changed."""
+        mask, moving = self._empty(), self._empty()
+        self._in_bands(stillness.track, len(mask), self.state, self._scratch, grades, seconds, mask, moving)
+        return mask, moving
 
     def _rows_to_learn(
         self, verdict: Verdict, grades: np.ndarray, runs: np.ndarray, seconds: float
