@@ -94,7 +94,11 @@ def icm(
     # A margin spares the bounds checks.
     pending = np.ones((height + 2, -(-(width - 2) // _TILE) + 2), np.bool_)
     if starts_cheapest:
-        _mark_borders(wide, pending)
+        in_bands(
+            functools.partial(_mark_borders, wide, pending),
+            height,
+            threads if wide.size > _STRIPE_PIXELS else 1,
+        )
     weights = penalties.unit, penalties.unit * _DIAGONAL * (neighbours == 8), penalties.reach
     sweep_rows = functools.partial(_sweep, wide, index, costs, guide, *weights, pending)
     sweeps: list[Sweep] = []
@@ -157,10 +161,10 @@ def _in_stripes(
 
 
 @kernel
-def _mark_borders(labels: np.ndarray, pending: np.ndarray) -> None:
+def _mark_borders(labels: np.ndarray, pending: np.ndarray, top: int, bottom: int) -> None:
     """Leave only the tiles pending that hold or touch more than one label."""
     height, width = labels.shape
-    for y in range(height):
+    for y in range(top, bottom):
         above, below = max(y - 1, 0), min(y + 1, height - 1)
         for tile in range(pending.shape[1] - 2):
             x = min(tile * _TILE, width - LANES)

@@ -147,7 +147,7 @@ class Engine:
             cells.measure, len(scratch.cells), scratch.planes, state.plate, state.grades, size, scratch.cells
         )
         conditions = lighting.follow(scratch.cells, state.light)
-        lighting.interpolate(state.light, size, scratch.gain)
+        self._in_bands(lighting.interpolate, len(scratch.gain), state.light, size, scratch.gain)
         return conditions
 
     def _weigh(self, shift: Shift, conditions: Conditions, settings: ModelSettings) -> tuple[np.ndarray, ...]:

@@ -162,11 +162,11 @@ def _relax(cells: np.ndarray, light: np.ndarray) -> float:
 
 
 @kernel
-def interpolate(light: np.ndarray, size: int, gain: np.ndarray) -> None:
-    """Spread the gains at the centres of cells of that size over the gain map."""
+def interpolate(light: np.ndarray, size: int, gain: np.ndarray, start: int, stop: int) -> None:
+    """Spread the gains at the centres of cells of that size over those channels of the gain map."""
     rows, columns = light.shape[:2]
     lines = np.empty((rows, gain.shape[2]), np.float32)
-    for channel in range(3):
+    for channel in range(start, stop):
         for x in range(0, gain.shape[2], LANES):
             column = x // size
             offset = (ramp() + (x - column * size + 0.5)) * (1 / size) - 0.5
