@@ -3,9 +3,9 @@
 import atexit
 import gc
 import io
-import logging
 import sys
 
+from bgsub import hooks
 from bgsub.cli.first_run import share_compiling
 from bgsub.cli.main import main
 
@@ -15,7 +15,7 @@ def command() -> None:
     atexit.register(gc.freeze)  # or Python would sweep numba's many objects before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that its encoding lacks must not end a batch
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.getLogger("bgsub").addFilter(share_compiling)
+    hooks.on_first_compile.append(share_compiling)
     main(prog_name="bgsub")
 
 

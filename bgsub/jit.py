@@ -11,6 +11,8 @@ from numba.core import caching, event
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
+from bgsub import hooks
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 logger = logging.getLogger("bgsub")
@@ -62,7 +64,9 @@ class _CompileNotice(event.Listener):
             return
         if not self.told:
             self.told = True
-            logger.info("compiling for this machine; later runs start at once", extra={"compiling": module})
+            logger.info("compiling for this machine; later runs start at once")
+            for hook in hooks.on_first_compile:
+                hook(module)
         if gc.isenabled():  # it would sweep the compiler's many objects over and over
             self.paused_for = dispatcher
             gc.disable()

@@ -19,7 +19,7 @@ LAYERS = [
     {"cluster", "cleanup"},
     {"media"},
     {"lanes", "jit", "threads", "settings"},
-    {"errors"},
+    {"errors", "hooks"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 MODULES = {
