@@ -90,7 +90,7 @@ class EventFinder:
         self._open: _Open | None = None
         self._finding: Finding | None = None
         self._number = 0
-        self._first = 0.0
+        self._first = self._time = 0.0  # no event starts before the first
         self._zone_names: list[str] = []
 
     def see(self, result: Result) -> Motion:
@@ -103,12 +103,15 @@ class EventFinder:
             self._first = result.time
         layout = result.detection.layout if isinstance(result.detection, ZonedDetection) else None
         self._zone_names = list(layout.watched) if layout else []
-        sightings = self._tracker.update(result.time, self._moving_blobs(result, layout))
+        sightings = self._tracker.update(result.time, *self._blobs(result, layout, self._tracker))
         if layout and layout.watched:
             sightings = [_within(seen, layout) for seen in sightings if any(seen.blob[_ZONES:])]
         undecided = self._tracker.undecided_since
         resumes = min((seen.time for seen in sightings), default=undecided)
-        ended = self.finish() if self._open and resumes - self._open.end > self._settings.gap else None
+        # The time from one frame to the next is no pause.
+        gap = max(self._settings.gap, min(result.time - self._time, 2 * _MAX_SLACK_SECONDS))
+        self._time = result.time
+        ended = self.finish() if self._open and resumes - self._open.end > gap else None
         now = {tuple(seen.blob) for seen in sightings if seen.time == result.time}
         boxes = [Box.of(np.array(blob), result.scale, result.decoded.size) for blob in sorted(now)]
         level = sum(blob[AREA] for blob in now) / result.detection.coarse.size if now else 0.0
@@ -119,15 +122,20 @@ class EventFinder:
     def finish(self) -> Finding | None:
         """End the event that is going on. Return it if it is long enough."""
         finding, self._finding, self._open = self._finding, None, None
-        return finding if finding and finding.event.duration >= self._settings.min_length else None
+        if not finding or finding.event.duration < self._settings.min_length:
+            return None
+        self._first = finding.event.end
+        return finding
 
-    def _moving_blobs(self, result: Result, layout: Layout | None) -> np.ndarray:
-        """Objects are followed outside the watched zones too, since they cannot go far in a small one."""
+    def _blobs(
+        self, result: Result, layout: Layout | None, tracker: Tracker
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Those that move, and the others; outside the watched zones too, as none goes far in a small one."""
         detection = (
             result.detection.whole if isinstance(result.detection, ZonedDetection) else result.detection
         )
-        if detection.disturbed or not cv2.hasNonZero(detection.moving):
-            return _NO_BLOBS
+        if detection.disturbed or not (cv2.hasNonZero(detection.moving) or tracker.is_following):
+            return _NO_BLOBS, _NO_BLOBS
         mask = detection.coarse & layout.unignored if layout else detection.coarse
         marks = detection.moving, self._unrest.update(result.time, mask)
         table = blobs.measure(mask, *marks, *(layout.watched.values() if layout else ()))
@@ -135,15 +143,16 @@ class EventFinder:
             size * mask.size if size <= 1 else size / result.scale**2
             for size in (self._settings.min_size, self._settings.max_size)
         )
-        area = table[:, AREA]
-        return table[(area >= least) & (area <= most) & (table[:, MOVING] >= _MOVING_SHARE * np.sqrt(area))]
+        table = table[(table[:, AREA] >= least) & (table[:, AREA] <= most)]
+        moves = table[:, MOVING] >= _MOVING_SHARE * np.sqrt(table[:, AREA])
+        return table[moves], table[~moves]
 
     def _extend(self, sightings: list[Sighting], result: Result, level: float, boxes: list[Box]) -> None:
         # Motion began somewhere in the frames that were passed over, and ends somewhere before the next one.
         frame, times = result.decoded, [seen.time for seen in sightings]
         slack = min(frame.duration / 2, _MAX_SLACK_SECONDS)
         start = max(min(times) - slack * (1 - 1 / frame.count), self._first, self._part_at(min(times)).start)
-        end = max(times) + slack
+        end = max(max(times) + slack, start)
         if self._open is None:
             self._open = _Open(start, end, np.array(sightings[0].blob[:AREA]))
             self._number += 1

@@ -4,6 +4,7 @@ That motion counts from the start of the way that proved it. All lengths are wor
 """
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class _Track:
         self.last, self.way, self.looming = first, Way(first), Looming(first)
         self.velocity: complex | None = None
         self.missed = 0
+        self.before = first  # the sighting before the last
         self.area = 0.0  # when it last travelled; 0 until it is an object
         self._heading, self._counted_at = 0j, -math.inf
 
@@ -38,9 +40,12 @@ class _Track:
         """Take the next sighting. Return those that are now known to be an object's motion."""
         return self._travelled(seen, rules) + self.looming.follow(seen, rules)
 
+    def is_under_way(self, time: float, rules: Rules) -> bool:
+        return time - self._counted_at <= rules.rest
+
     def _travelled(self, seen: Sighting, rules: Rules) -> list[Sighting]:
         before, (short, steady) = self.way.stops[-1], self._advance(seen)
-        if abs(step := seen.way_from(before)) < STEP:
+        if abs(step := seen.way_from(before)) < 0.9 * STEP:  # with a noisy rim, a pixel may measure less
             return []
         if seen.time - before.time > rules.rest:
             self.way = Way(seen)
@@ -56,12 +61,13 @@ class _Track:
             return counted
         if self._counted_at == before.time and (step * self._heading.conjugate()).real > 0:
             self._counted_at = seen.time
-            return [seen]
+            return [before, seen]
         return []
 
     def _advance(self, seen: Sighting) -> tuple[bool, bool]:
         """Whether the blob kept its size on a step that was short, and on one that was steady."""
-        last, self.last, self.missed = self.last, seen, 0
+        last = self.before = self.last
+        self.last, self.missed = seen, 0
         step, seconds = seen.way_from(last), seen.time - last.time
         expected = (self.velocity or 0) * seconds
         self.velocity = step / seconds if self.velocity is None else (self.velocity + step / seconds) / 2
@@ -75,7 +81,7 @@ class _Track:
 
 
 class Tracker:
-    """Give it the moving blobs of each frame, in the order of time."""
+    """Give it the blobs of each frame, in the order of time."""
 
     def __init__(self, size: tuple[int, int], travel: float) -> None:
         self._tracks: list[_Track] = []
@@ -88,8 +94,16 @@ class Tracker:
         starts = (stops[0].time for stops in ways if self._time - stops[-1].time <= self._rules.rest)
         return min(starts, default=self._time)
 
-    def update(self, time: float, table: np.ndarray) -> list[Sighting]:
-        """The sightings, now and earlier, that this frame shows to be the motion of objects."""
+    @property
+    def is_following(self) -> bool:
+        """Whether an object is under way."""
+        return any(track.is_under_way(self._time, self._rules) for track in self._tracks)
+
+    def update(self, time: float, table: np.ndarray, still: np.ndarray) -> list[Sighting]:
+        """The sightings, now and earlier, that this frame shows to be the motion of objects.
+
+        `table` holds the blobs in which pixels have changed, and `still` the others.
+        """
         if not self._rules.travel:
             self._time = time
             return [Sighting(time, blob) for blob in table.tolist()]
@@ -97,7 +111,8 @@ class Tracker:
         self._rules = self._rules._replace(rest=max(_REST_SECONDS, 1.5 * seconds))
         if len(table) > _MAX_BLOBS:
             table = table[np.argsort(-table[:, AREA], kind="stable")[:_MAX_BLOBS]]
-        matches, counted = self._matches(table, seconds), []
+        matches = self._matches(self._tracks, table, seconds)
+        counted, leaving = [], self._leaving(still, matches.values(), seconds)
         for track in self._tracks:
             track.missed += 1
         for place, blob in enumerate(table.tolist()):
@@ -106,24 +121,37 @@ class Tracker:
                 counted += matches[place].follow(seen, self._rules)
             else:
                 self._tracks.append(_Track(seen))
+        for track, seen in leaving:
+            counted += track.follow(seen, self._rules)
         self._tracks = [track for track in self._tracks if self._is_alive(track)][-4 * _MAX_BLOBS :]
         return counted
+
+    def _leaving(
+        self, still: np.ndarray, matched: Collection[_Track], seconds: float
+    ) -> list[tuple[_Track, Sighting]]:
+        """No pixel of a plain object changes once its front is out of the picture."""
+        tracks = [t for t in self._tracks if t.is_under_way(self._time, self._rules) and t not in matched]
+        if not tracks:
+            return []
+        table = still[(still[:, :AREA] == (0, 0, *self._rules.size)).any(axis=1)][:_MAX_BLOBS]
+        matches = self._matches(tracks, table, seconds)
+        return [(track, Sighting(self._time, table[place].tolist())) for place, track in matches.items()]
 
     def _is_alive(self, track: _Track) -> bool:
         patience = _MEMORY_SECONDS if track.area else _REST_SECONDS
         return not track.missed or self._time - track.last.time <= patience
 
-    def _matches(self, table: np.ndarray, seconds: float) -> dict[int, _Track]:
+    def _matches(self, tracks: list[_Track], table: np.ndarray, seconds: float) -> dict[int, _Track]:
         """The track of each blob that has one. The most alike are paired first."""
-        if not len(table) or not self._tracks:
+        if not len(table) or not tracks:
             return {}
-        expected = np.array([self._expected(track, seconds) for track in self._tracks])
+        expected = np.array([self._expected(track, seconds) for track in tracks])
         likeness, matches = _likeness(expected, table), {}
         for _ in range(min(likeness.shape)):
             track, blob = divmod(int(likeness.argmax()), len(table))
             if not likeness[track, blob]:
                 break
-            matches[blob] = self._tracks[track]
+            matches[blob] = tracks[track]
             likeness[track] = likeness[:, blob] = 0
         return matches
 
@@ -136,7 +164,8 @@ class Tracker:
             shift, doubt = 0j, _MAX_SPEED * absence
         else:
             shift = track.velocity * absence
-            doubt = 2 * STEP + abs(shift) / 3
+            # The centre of what comes into the picture has gone at half its speed.
+            doubt = 2 * STEP + abs(shift) * (1.5 if track.before.is_cut(self._rules.size) else 1 / 3)
         return [*track.last.blob[:MARKED], shift.real, shift.imag, doubt]
 
 

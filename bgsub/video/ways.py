@@ -6,6 +6,7 @@ in roughly one direction, or grows much. All lengths are working pixels, and a c
 
 import collections
 import math
+import operator
 from typing import NamedTuple
 
 import cv2
@@ -51,6 +52,10 @@ class Sighting(NamedTuple):
 
     def way_from(self, earlier: "Sighting") -> complex:
         return complex(self.blob[X] - earlier.blob[X], self.blob[Y] - earlier.blob[Y])
+
+    def is_cut(self, size: tuple[int, int]) -> bool:
+        """Whether it touches the edge of a picture of this size."""
+        return any(map(operator.eq, self.blob, (0, 0, *size)))
 
     def is_like(self, other: "Sighting") -> bool:
         return SAME_SIZE <= self.blob[AREA] / other.blob[AREA] <= 1 / SAME_SIZE
@@ -142,7 +147,8 @@ class Looming:
         first, last = self.stops[0], self.stops[-1]
         if abs(growth := seen.side - last.side) < STEP:
             return []
-        if growth < 0 or seen.time - last.time > rules.rest or not seen.is_like(last):
+        gradual = seen.is_like(last) or growth <= 5 * STEP  # about a colour sample on each side
+        if growth < 0 or seen.time - last.time > rules.rest or not gradual:
             self.stops, self._counted = [seen], 0
             return []
         self.stops.append(seen)

@@ -142,3 +142,25 @@ def test_what_stops_just_inside_the_picture_is_an_event():
     trip = made.Trip(1, 2.5, (-60, 230), (0, 230), (60, 60), stays=9)
     frames = made.filmed(made.with_trips(made.street(), [trip]), made.steady(4, 15))
     assert_spans(bgsub.scan(frames, fps=15), [trip[:2]], within=0.3)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_plain_object_moves_until_it_has_left_the_picture(turns):
+    frames = visits(4.5, [])
+    for index in range(75):
+        frames[25 + index][40:70, max(3 * index - 65, 0) : 3 * index] = BOX_COLOUR
+    assert_spans(bgsub.scan([np.rot90(frame, turns) for frame in frames], fps=FPS), [(1, 4)])
+
+
+@pytest.mark.parametrize("options", [{}, {"min_travel": 0}, {"step": 4}])
+def test_no_gap_cuts_motion_that_does_not_pause(options):
+    assert_spans(scanned(SPANS[:2], gap=0, duration=5, **options), SPANS[:2], within=0.2)
+
+
+def test_what_comes_in_between_uneven_frames_starts_in_time(tmp_path):
+    times = [*np.arange(0, 1, 0.1), 1.04, 1.2, 1.4, 1.46, 1.62, 1.78, 1.9]
+    stamps = [round(1000 * time) for time in times]
+    frames = [scene(1, 320)[0].copy() for _ in times]
+    for frame, time in zip(frames[10:], times[10:], strict=True):
+        frame[40:60, (left := round(320 - 175 * (time - 1))) : left + 30] = BOX_COLOUR
+    assert_spans(bgsub.scan(write_video(tmp_path / "a.mp4", frames, stamps)), [(1, 1.9)])
