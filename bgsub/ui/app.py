@@ -25,7 +25,7 @@ _POLICY = "default-src 'self'; script-src 'self' 'nonce-{}'; base-uri 'none'; fr
 
 def make_app(session: LiveSession, workbench: Workbench, tab: str) -> Starlette:
     """The whole site. It checks no token: serve it behind a `Guard`."""
-    refusals = (Error, ValueError, TypeError, OverflowError, MemoryError, ClientDisconnect)
+    refusals = (Error, ValueError, TypeError, OverflowError, MemoryError, RecursionError, ClientDisconnect)
     app = Starlette(
         routes=[
             Route("/", lambda request: _page(request, "index.html", tab)),

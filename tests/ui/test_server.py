@@ -101,6 +101,7 @@ def test_no_request_crashes_the_server_or_ends_the_stream(site):
             assert site.request(path, body).status in (200, 400)
 
     check()
+    assert site.request("/live/settings", "[" * 10**5).status == 400
     outside = {"name": "a", "points": [[2, 2], [3, 2], [3, 3]]}
     assert site.request("/live/zones", {"zones": [outside]}).status == 400
     site.let_frames_pass()

@@ -161,4 +161,5 @@ def test_the_camera_starts_only_when_asked(empty_tab, camera):
     camera.picture = picture
     empty_tab.press("Start the camera")
     empty_tab.press("Skip")
+    expect(empty_tab.page.locator("#toast")).to_be_empty()
     empty_tab.wait_to_see("overlay", picture)

@@ -49,6 +49,10 @@ export function toast(text, failure = false) {
   toastTimer = setTimeout(() => (node.textContent = ""), failure ? 8000 : 2500);
 }
 
+export function dropFailure() {
+  if (byId("toast").classList.contains("failure")) toast("");
+}
+
 export async function copy(text, what) {
   if (navigator.clipboard) {
     await navigator.clipboard.writeText(text);

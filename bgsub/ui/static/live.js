@@ -2,7 +2,7 @@
 import { coalesced, download, get, post, upload, url } from "./api.js";
 import { startBackdrop } from "./backdrop.js";
 import { Panel } from "./controls.js";
-import { byId, copy, setCommand, setText, toast } from "./dom.js";
+import { byId, copy, dropFailure, setCommand, setText, toast } from "./dom.js";
 import { Feed } from "./feed.js";
 import { showNotice } from "./notice.js";
 import { showRecordings } from "./recordings.js";
@@ -34,6 +34,7 @@ const sendSettings = coalesced(async () => {
 function show(news) {
   if (news && status && news.serial < status.serial) return;
   if (news && status && news.captures > status.captures) toast("Captured the empty scene. Step back in.");
+  if (news?.state === "live" && ["idle", "starting"].includes(status?.state)) dropFailure(); // of an earlier try
   status = news;
   const state = status?.state ?? "gone";
   setText(byId("state"), state === "live" && status.frozen ? "Live, frozen" : STATES[state]);
