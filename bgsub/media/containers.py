@@ -1,5 +1,6 @@
 """Opens a file or URL with FFmpeg, and says in plain words why it cannot."""
 
+import errno
 import functools
 import os
 import tempfile
@@ -12,7 +13,7 @@ import av
 from bgsub.errors import Error
 from bgsub.media.files import naming_errors
 from bgsub.media.frames import MAX_FRAME_PIXELS, check_frame_size
-from bgsub.media.names import STANDARD_STREAM, is_url, shown_name
+from bgsub.media.names import STANDARD_STREAM, escaped_url, is_url, shown_name
 
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 # PyAV has FFmpeg invent the missing times of an AVI, which come out of order around B-frames.
@@ -54,11 +55,9 @@ def open_container(source: str | os.PathLike[str], timeout: float) -> av.contain
 
 
 def _open_url(url: str, timeout: float) -> av.container.InputContainer:
-    scheme, _, rest = url.partition(":")
-    url = f"{scheme.lower()}:{rest}"
-    connect = functools.partial(av.open, url, "r", options=_URL_OPTIONS, timeout=timeout)
+    connect = functools.partial(av.open, escaped_url(url), "r", options=_URL_OPTIONS, timeout=timeout)
     container = connect()
-    if "mp4" not in container.format.name or not container.size:
+    if "mp4" not in container.format.name or is_endless(container):
         return container
     try:
         with container:
@@ -72,9 +71,18 @@ def _open_url(url: str, timeout: float) -> av.container.InputContainer:
 def _downloaded(raw: av.container.InputContainer) -> IO[bytes]:
     copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the container that reads it)
     with raw:
-        copy.writelines(bytes(packet) for packet in raw.demux() if packet.size)
+        try:
+            copy.writelines(bytes(packet) for packet in raw.demux() if packet.size)
+        except av.FFmpegError as error:
+            if not may_be_end(raw, error):
+                raise
     copy.seek(0)
     return copy
+
+
+def may_be_end(container: av.container.InputContainer, error: av.FFmpegError) -> bool:
+    """Where a server states no length, FFmpeg takes the end of the file for a failure."""
+    return error.errno == errno.EIO and not container.size
 
 
 def cause(error: av.FFmpegError) -> str:

@@ -92,6 +92,8 @@ class Decoder:
                 return
             except av.FFmpegError as error:
                 failures += 1
+                if not self._live and self.losses.is_whole and containers.may_be_end(self._container, error):
+                    return
                 if isinstance(error, (av.ExitError, OSError)):
                     reason = containers.cause(error)
                 else:

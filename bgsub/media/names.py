@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 SourceName = int | str | os.PathLike[str]
 Recording = SourceName | tuple[SourceName, ...]  # a tuple is one recording in parts
@@ -16,11 +17,26 @@ _CREDENTIALS = re.compile(
 )
 # Cameras also take passwords in the query, and in `key=value` parts of the path.
 _PARAMETERS = re.compile(r"(?:[?#;]|/[^/?#;]*=).*", re.DOTALL)
+# These tell apart the cameras of one recorder, and are no secret.
+_CHANNEL = re.compile(r"[?&]((?:ch|chn|channel|camera|stream|subtype)=[0-9]{1,3})(?=&|$)", re.IGNORECASE)
+# A password with / ? or #, as it is typed: what follows the colon is no port, or a fragment holds the @.
+_RAW_PASSWORD = re.compile(
+    r"(\w+://[^/?#:\[]*:)((?![0-9]*[/?]|[^/?#]*@)[^/?#]*[/?#].*|[^/?#]*#.*)(?=@)", re.DOTALL
+)
 
 
 def is_url(source: SourceName) -> bool:
     """Whether `source` is a network address."""
     return isinstance(source, str) and bool(re.match(r"[a-z][a-z\d+.-]+://", source, re.IGNORECASE))
+
+
+def escaped_url(url: str) -> str:
+    """The URL for FFmpeg, which would take a part of such a password for the host."""
+    scheme, _, rest = url.partition(":")
+    url = f"{scheme.lower()}:{rest}"
+    if raw := _RAW_PASSWORD.match(url):
+        return raw[1] + quote(raw[2], safe="%") + url[raw.end() :]
+    return url
 
 
 def camera_of(source: SourceName) -> int | str | None:
@@ -40,7 +56,7 @@ def local_path(source: SourceName) -> Path | None:
 
 
 def shown_name(source: SourceName) -> str:
-    """The name for messages and pages. That of a URL has no credentials and no parameters."""
+    """The name for messages and pages. That of a URL has no credentials, and no parameter but a channel's."""
     if isinstance(source, int) or camera_of(source) is not None:
         return f"camera {camera_of(source)}"
     if source == STANDARD_STREAM:
@@ -49,9 +65,13 @@ def shown_name(source: SourceName) -> str:
     if os.path.lexists(name):
         return name
     if plain := _WELL_FORMED.match(name):
-        return _PARAMETERS.sub("", plain["scheme"] + name[plain.start("host") :])
+        return _without_parameters(plain["scheme"] + name[plain.start("host") :])
     name = _CREDENTIALS.sub(lambda found: found[1] or "", name, count=1)
-    return _PARAMETERS.sub("", name) if is_url(source) else name
+    return _without_parameters(name) if is_url(source) else name
+
+
+def _without_parameters(url: str) -> str:
+    return f"{_PARAMETERS.sub('', url)}?{'&'.join(_CHANNEL.findall(url))}".removesuffix("?")
 
 
 def template_path(source: SourceName) -> Path:
@@ -60,7 +80,7 @@ def template_path(source: SourceName) -> Path:
         return Path(shown_name(source))
     if not is_url(source):
         return Path("live", re.sub(r"\W", "", shown_name(source)))
-    host, *parts = [
-        re.sub(r"[^\w.-]|^\.", "_", part) for part in shown_name(source).split("/")[2:] if part
-    ] or ["url"]
-    return Path(host, parts[-1] if parts else host.replace(".", "_"))
+    address, _, channel = shown_name(source).partition("?")
+    host, *parts = [re.sub(r"[^\w.-]|^\.", "_", part) for part in address.split("/")[2:] if part] or ["url"]
+    path = Path(host, parts[-1] if parts else host.replace(".", "_"))
+    return path.with_stem(f"{path.stem}-{channel.replace('=', '').replace('&', '-')}") if channel else path

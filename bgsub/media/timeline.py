@@ -8,6 +8,7 @@ import av
 _RESTART_SECONDS = 60.0
 _JITTER_SECONDS = 0.25
 _SMALLEST_STEP = 0.001
+_LENGTH_SLACK_SECONDS = 0.15
 
 
 class Timeline:
@@ -47,6 +48,11 @@ class Losses:
         self._skipped_bytes = self._ended = False
         self._time = self._expected = 0.0
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the packets so far reach the length that the file states."""
+        return 0 < self._promised <= self._reached + _LENGTH_SLACK_SECONDS
+
     def note_damage(self) -> None:
         """Something failed to decode."""
         if self._damaged_near is None:
@@ -82,7 +88,7 @@ class Losses:
 
     def report(self, frame_seconds: float) -> str | None:
         """What was lost, if anything."""
-        if self._ended and self._promised - self._reached > max(0.15, 3.5 * frame_seconds):
+        if self._ended and self._promised - self._reached > max(_LENGTH_SLACK_SECONDS, 3.5 * frame_seconds):
             left = f"{self._reached:.1f} s of {self._promised:.1f} s"
             return f"is cut off or damaged: frames are lost, and {left} are left"
         if self._damaged_near is not None:

@@ -12,6 +12,7 @@ import threading
 import time
 import traceback
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ from footage import BGSUB, FPS, loud_stretch, program, read_video, run, run_ok, 
 from servers import PASSWORD, MjpegServer, RtspServer, free_port
 
 import bgsub
-from bgsub.media.names import shown_name, template_path
+from bgsub.media.names import escaped_url, shown_name, template_path
 from bgsub.media.settings import SourceSettings
 from bgsub.media.source import Source
 
@@ -151,11 +152,40 @@ def test_no_name_holds_a_password(url):
     assert "camera.invalid" in shown_name(url)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
-def test_the_url_of_a_file_is_read_as_a_file(tmp_path, name):
+@pytest.mark.parametrize("password", ["a/b", "a?b", "12#b", "a@b#c/d", "a#b", "a%2Fb"])
+def test_a_password_is_taken_as_it_is_typed(password):
+    url = urlsplit(escaped_url(f"rtsp://admin:{password}@camera.invalid:554/door?channel=1"))
+    assert (url.hostname, url.port, unquote(url.password)) == ("camera.invalid", 554, unquote(password))
+
+
+@pytest.mark.parametrize("host", ["a.invalid", "a.invalid:80", "me:pw@a.invalid:80", "[::1]:80"])
+def test_an_at_sign_in_a_path_is_no_password(host):
+    assert escaped_url(url := f"http://{host}/clip@2x.mp4?mail=a@b") == url
+
+
+def test_the_channels_of_one_recorder_have_their_own_names():
+    url = "http://admin:hunter2@camera.invalid/video.cgi?pwd=123&channel=2&subtype=0"
+    assert shown_name(url) == "http://camera.invalid/video.cgi?channel=2&subtype=0"
+    assert template_path(url).stem == "video-channel2-subtype0"
+
+
+class WithoutLength(http.server.SimpleHTTPRequestHandler):
+    def send_header(self, name, value):
+        if name != "Content-Length":
+            super().send_header(name, value)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, http.server.SimpleHTTPRequestHandler) for name in ("a.mp4", "a.mkv", "a.ts")),
+        *((name, WithoutLength) for name in ("a.mp4", "a.mkv")),
+    ],
+)
+def test_the_url_of_a_file_is_read_as_a_file(tmp_path, name, kind):
     noise = np.random.default_rng(0).integers(0, 256, (30, 240, 320, 3), np.uint8)
     write_video(name, noise)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    handler = functools.partial(kind, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
         threading.Thread(target=files.serve_forever, args=(0.02,), daemon=True).start()
         with Source(f"http://127.0.0.1:{files.server_port}/{name}") as source:
