@@ -48,7 +48,10 @@ def plan_jobs(names: Sequence[str], options: dict[str, Any]) -> list[Job]:
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     _check_paths(jobs, sources, options)
-    return _unfinished(jobs) if options["skip_existing"] else jobs
+    jobs = _unfinished(jobs) if options["skip_existing"] else jobs
+    if not options["scheduler"] and sum(not local_path(job.source) for job in jobs[:-1]) >= options["jobs"]:
+        return [dataclasses.replace(job, must_end=True) for job in jobs]  # only opening tells what is live
+    return jobs
 
 
 def _check_combination(options: dict[str, Any]) -> None:

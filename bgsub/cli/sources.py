@@ -27,7 +27,11 @@ def matches(name: str) -> list[str]:
     """What a pattern matches. A name that exists, or matches nothing, stands for itself."""
     if not local_path(name) or os.path.lexists(name) or not re.search(r"[*?[]", name):
         return [name]
-    return _in_order(glob.glob(os.path.expanduser(name), recursive=True)) or [name]  # noqa: PTH111, PTH207
+    pattern = os.path.expanduser(name)  # noqa: PTH111
+    folder = pattern  # the part that exists is no pattern, even with brackets in its name
+    while not os.path.lexists(folder) and folder != os.path.dirname(folder):  # noqa: PTH120
+        folder = os.path.dirname(folder)  # noqa: PTH120
+    return _in_order(glob.glob(glob.escape(folder) + pattern[len(folder) :], recursive=True)) or [name]  # noqa: PTH207
 
 
 def _within(name: str) -> list[str]:

@@ -102,6 +102,7 @@ class Frame:
     part: Part | None = None
     count: int = 1  # with a step, it stands for this many frames: itself, and those passed over after it
     members: list["Frame"] = dataclasses.field(default_factory=list)  # those frames, if they were asked for
+    lost: bool = False  # no new picture, but the last one again, to say that the source is gone
     _shrunk: dict[int, np.ndarray] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property

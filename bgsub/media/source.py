@@ -36,6 +36,7 @@ class Needs:
     detail: bool = True  # some picture will be shown at its full size
     spacing: float = 0.0  # seconds, at least, from one frame to the next
     members: bool = False  # the frames that a step or the spacing passes over
+    patience: float = math.inf  # seconds for which a live source is gone before a `lost` frame says so
 
 
 class Source:
@@ -81,6 +82,7 @@ class Source:
         self._queue: Handoff[Frame] = Handoff(1)
         self._live = LiveFrames(self.name, self._connect, self._closed)
         self._zero: float | None = None
+        self._last: Frame | None = None
         self._began = time.monotonic()
         self._thread = threading.Thread(target=self._read, name="bgsub-source", daemon=True)
         self._thread.start()
@@ -125,7 +127,10 @@ class Source:
             if self.info.live and self._is_over(frame):
                 self.finished = True
             elif frame:
+                self._last = frame if self.info.live else None
                 return frame
+            elif notice := self._notice_of_loss():
+                return notice
             elif ended and self._queue.failure:
                 raise self._queue.failure
             else:
@@ -155,6 +160,13 @@ class Source:
                 raise Error(f"{self.name}: no answer" + (" yet" if self._stop.is_set() else " in time"))
         if not hasattr(self, "info") and self._queue.failure:
             raise self._queue.failure
+
+    def _notice_of_loss(self) -> Frame | None:
+        last = self._last
+        if not last or self.connected or time.monotonic() - last.decoded_at < self._needs.patience:
+            return None
+        self._last = None
+        return dataclasses.replace(last, lost=True, count=0, sounds=[], members=[])
 
     def _is_over(self, frame: Frame | None) -> bool:
         """Put a live frame on a clock that starts with the first one taken, and say if the time is up."""

@@ -109,10 +109,13 @@ class ClipsOutput(Output):
                 annotate.thumbnail(finding.frame, finding.boxes, _THUMBNAIL_WIDTH)
             )
 
-    def close(self) -> None:
+    def interrupted(self) -> None:
         self._drop_current()
         while self._running:
             self._close(self._running[0])
+
+    def close(self) -> None:
+        self.interrupted()
         if self._index:
             self._index.close()
 

@@ -95,12 +95,15 @@ class EventFinder:
 
     def see(self, result: Result) -> Motion:
         """Take the next frame."""
+        if result.decoded.lost:
+            self._tracker = None
+            return Motion(0.0, [], None, self.finish(), self._number, result.time)
         if (part := result.decoded.part) and part != self._parts[-1]:
             self._parts.append(part)
         if self._tracker is None:
             height, width = result.detection.coarse.shape
             self._tracker = Tracker((width, height), self._settings.min_travel * math.hypot(width, height))
-            self._first = result.time
+            self._first = max(self._first, result.time)
         layout = result.detection.layout if isinstance(result.detection, ZonedDetection) else None
         self._zone_names = list(layout.watched) if layout else []
         sightings = self._tracker.update(result.time, *self._blobs(result, layout, self._tracker))

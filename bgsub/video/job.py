@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -62,6 +63,7 @@ class Job:
     events: EventSettings = dataclasses.field(default_factory=EventSettings)
     later_parts: Sequence[str] | None = None  # with these, the source is one recording
     folder: str | None = None  # where the source's path starts, if not in the current folder
+    must_end: bool = False  # other jobs wait for it
 
     @property
     def name(self) -> str:
@@ -97,6 +99,9 @@ class Job:
         """Write the outputs. Setting `stop` ends it in good order, and a failure leaves no output."""
         subtractor, began = self.subtractor(), time.perf_counter()
         with self._open(subtractor, stop) as source, contextlib.ExitStack() as on_failure:
+            if self.must_end and source.info.live and math.isinf(self.reading.duration):
+                advice = "give --jobs for all to run at once, or a --duration"
+                raise Error(f"{source.name}: has no end, so the other sources would never start; {advice}")
             for output in self.outputs:
                 output.open(Opening(source.name, source.info, self.reading.step, subtractor))
                 on_failure.callback(output.abandon)
@@ -127,6 +132,7 @@ class Job:
             detail=any(output.wants_detail for output in outputs),
             spacing=self.events.spacing if all(output.wants_motion for output in outputs) else 0,
             members=any(output.wants_members for output in outputs),
+            patience=self.events.gap if any(output.wants_motion for output in outputs) else math.inf,
         )
         fps, sound = stated_fps(subtractor, self.settings), any(output.wants_sound for output in outputs)
         recording = (self.source, *self.later_parts) if self.later_parts else self.source
@@ -170,7 +176,10 @@ def _give(output: Output, seen: _Seen) -> None:
     result, motion = seen
     if motion and motion.ended:
         output.ended(motion.ended)
-    output.write(result, motion)
+    if result.decoded.lost:
+        output.interrupted()
+    else:
+        output.write(result, motion)
 
 
 class _Feed:

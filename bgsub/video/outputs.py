@@ -56,6 +56,9 @@ class Output:
     def write(self, result: Result, motion: Motion | None) -> None:
         """Take the next result. It is shared with other outputs, so its arrays must not be changed."""
 
+    def interrupted(self) -> None:
+        """A live source is lost, and may never come back. No event is going on."""
+
     def close(self) -> None:
         """Write the rest. No output is renamed until all have been closed."""
 

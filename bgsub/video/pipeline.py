@@ -90,7 +90,12 @@ def scan(
     reading, model, events = _split(settings, SourceSettings, ModelSettings, EventSettings)
     zones, chosen = Zones.of(watch, ignore), EventSettings(**events)
     is_new, subtractor = subtractor is None, _configured(subtractor, model)
-    needs = Needs(shrinking_for(subtractor) if is_new else None, detail=False, spacing=chosen.spacing)
+    needs = Needs(
+        shrinking_for(subtractor) if is_new else None,
+        detail=False,
+        spacing=chosen.spacing,
+        patience=chosen.gap,
+    )
     results = _results(source, subtractor, zones, SourceSettings(**reading), model, needs)
     return _events(results, EventFinder(chosen, results.source.name if results.source else "frames"))
 
@@ -111,10 +116,11 @@ def results_of(source: Source, subtractor: Subtractor, zones: Zones | None = Non
         _warm_up(source, subtractor)
     index = 0
     for frame in source:
-        if frame.resized and not subtractor.frozen:
-            subtractor.reset()
-        detection = subtractor.detect(frame.shrunk(factor), frame.time)
-        detection = zones.applied(detection, frame.size, factor) if zones else detection
+        if not frame.lost:
+            if frame.resized and not subtractor.frozen:
+                subtractor.reset()
+            detection = subtractor.detect(frame.shrunk(factor), frame.time)
+            detection = zones.applied(detection, frame.size, factor) if zones else detection
         yield Result(index, frame, detection, factor)
         index += frame.count
 

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 from footage import BGSUB, assert_spans, run, run_ok, scene, visits, wait_for, write_video
-from servers import free_port
+from servers import MjpegServer, free_port
 
 from bgsub.cli.main import main
 
@@ -61,6 +61,22 @@ def test_folders_and_patterns_give_their_videos_in_natural_order():
         shutil.copy("cams/1.mp4", f"cams/{name}")
     assert sources_of("cams") == ["cams/1.mp4", "cams/2.mp4", "cams/10.mp4", "cams/old/3.MP4"]
     assert sources_of("cams/1*.mp4", "cams/1.mp4") == ["cams/1.mp4", "cams/10.mp4"]
+
+
+def test_brackets_in_the_name_of_a_folder_are_no_pattern():
+    Path("cams").rename("cams [2]")
+    assert sources_of("cams [2]/1*.mp4") == ["cams [2]/1.mp4", "cams [2]/10.mp4"]
+
+
+def test_a_stream_does_not_keep_other_sources_waiting_for_ever():
+    camera = MjpegServer()
+    camera.start()
+    try:
+        done = run(camera.url, "cams/1.mp4", "--events", "-")
+        run_ok(camera.url, "cams/1.mp4", "--events", "-", "--duration", 0.1)
+    finally:
+        camera.stop()
+    assert done.exit_code == 1 and "--jobs" in done.stderr and "1.mp4" in done.stdout
 
 
 def test_outputs_beside_their_sources_are_no_sources():

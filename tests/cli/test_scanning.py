@@ -173,3 +173,18 @@ def test_a_live_source_gives_each_event_and_clip_as_it_ends():
         finally:
             child.kill()
             camera.stop()
+
+
+def test_a_camera_that_is_cut_off_gives_its_open_event_and_clip():
+    camera = MjpegServer(visits(2.4, [(0.8, 2.4)]))
+    camera.start()
+    options = "--events e.json --clips clips/ --min-length 0"
+    with subprocess.Popen([*BGSUB, "run", camera.url, *options.split()]) as child:
+        try:
+            wait_for(lambda: list(Path("clips").glob("*.partial.mp4")))
+            camera.stop()
+            wait_for(lambda: list(Path("clips").glob("*[0-9].mp4")) and Path("e.json").exists(), 10)
+            assert child.poll() is None and len(loaded("e.json")) == 1
+        finally:
+            child.kill()
+            camera.stop()
