@@ -158,7 +158,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text():
 
 
 def test_a_live_source_gives_each_event_and_clip_as_it_ends():
-    camera = MjpegServer(visits(2.4, [(1.4, 2.4)]))  # in a loop, since start-up may cut the first event
+    camera = MjpegServer(visits(2, [(1.2, 2)]))  # in a loop, since start-up may cut the first event
     camera.start()
     options = "--events e.json --clips clips/ --gap 0.5 --pad-before 0.5 --pad-after 0.5"
     with subprocess.Popen([*BGSUB, "run", camera.url, *options.split()]) as child:
@@ -166,7 +166,7 @@ def test_a_live_source_gives_each_event_and_clip_as_it_ends():
             wait_for(lambda: len(list(Path("clips").glob("*[0-9].mp4"))) > 1)
             event, clip = loaded("e.json")[1], sorted(Path("clips").glob("*[0-9].mp4"))[1]
             assert child.poll() is None and PASSWORD not in event["source"] + clip.name
-            assert event["duration"] == pytest.approx(1, abs=0.4)
+            assert event["duration"] == pytest.approx(0.8, abs=0.3)
             assert read_video(clip)[0][-1] == pytest.approx(event["duration"] + 1, abs=0.3)
             child.send_signal(signal.SIGTERM)
             assert child.wait(30) == 0 and loaded("e.json")[1] == event

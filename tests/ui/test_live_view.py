@@ -149,7 +149,9 @@ def test_a_camera_offers_the_countdown_and_holds_for_ever(serve, visit, camera, 
     tab.wait_for_mask()
 
 
-def test_a_lost_camera_is_said_plainly_and_the_model_is_kept(mask_tab, camera):
+def test_a_lost_camera_is_said_plainly_and_the_model_is_kept(mask_tab, camera, site, monkeypatch):
+    monkeypatch.setattr("bgsub.media.live._SILENCE_SECONDS", 0.3)
+    site.let_frames_pass(2)
     camera.picture = None
     expect(mask_tab.page.get_by_role("alert").first).to_contain_text("The source is lost")
     camera.picture = with_boxes(RIGHT)
