@@ -12,7 +12,7 @@ def test_the_kernels_tests_pass_with_bounds_checks_on(tmp_path):
     tests = Path(__file__).parent
     # The usual cache holds kernels without the checks.
     checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "1"}
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", KERNEL_TESTS]
+    command = [sys.executable, "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", "-k", KERNEL_TESTS]
     run = subprocess.run(
         [*command, tests / "video", tests / "cleanup"], env=checked, capture_output=True, text=True
     )

@@ -182,6 +182,14 @@ def test_a_close_person_in_a_small_frame_is_not_taken_for_noise():
     assert min(found(mask, box) for mask in settled_on(floor).film(placed(floor, box), 2)) > 0.95
 
 
+@pytest.mark.parametrize("fps", [5, 30])
+def test_a_smooth_scene_recovers_from_infrared_and_from_a_knock(fps):
+    world = 120 + 20 * texture(2, (280, 360, 3), 3)
+    ramp = np.dstack(np.broadcast_arrays(np.linspace(60, 160, 320), np.linspace(70, 160, 240)[:, None], 120))
+    for before, after in (ramp, infrared(ramp)), (world[:240, :320], world[35:275, 40:]):
+        assert false_share(settled_on(before, fps=fps).film(after, 2)[-1]) < 0.005
+
+
 def test_two_things_that_lean_the_same_way_are_not_joined(scene):
     def posts(lean):
         return placed(placed(scene, (90, 20 + lean, 40, 30), BLUE), (90, 270 + lean, 40, 30), BLUE)

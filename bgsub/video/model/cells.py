@@ -3,7 +3,7 @@
 import numpy as np
 
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, larger, load, spread, total, where
+from bgsub.lanes import LANES, Lanes, larger, load, spread, total, where
 from bgsub.video.model.features import ACROSS, CLIPPED, DOWN, luma, read_features
 from bgsub.video.model.mixture import floored, read_plate_variances
 
@@ -15,7 +15,9 @@ MATCH = 6  # the frame has the same edges, or else the same tint
 SMOOTH = 7  # neither has any
 COVER = 8  # the share that the last mask covered
 TINT = 9  # the plate is coloured, and the frame has the same colour
-FIELDS = 10
+GREY = 10  # the frame has no colour
+FADED = 11  # and the plate has some
+FIELDS = 12
 
 _SAMPLED_ROWS = 8
 
@@ -33,6 +35,14 @@ MATCH_START = 0.6
 # Without edges, a colour this strong matches if its three ratios are this alike.
 COLOURED = 0.2
 SAME_RATIOS = 1.03
+COLOURLESS = 0.015
+
+
+@inline
+def _colour(blues: Lanes, greens: Lanes, reds: Lanes, count: float) -> float:
+    """The saturation of the mean of so many pixels. It is less in the dark."""
+    blue, green, red = total(blues), total(greens), total(reds)
+    return (max(blue, green, red) - min(blue, green, red)) / (green + 30 * count)
 
 
 @inline
@@ -52,9 +62,10 @@ def _compare_levels(planes: np.ndarray, plate: np.ndarray, rows: range, x: int, 
     cell[0] = (total(new_b) + _DARK_LEVEL * count) / (total(old_b) + _DARK_LEVEL * count)
     cell[1] = (total(new_g) + _DARK_LEVEL * count) / (total(old_g) + _DARK_LEVEL * count)
     cell[2] = (total(new_r) + _DARK_LEVEL * count) / (total(old_r) + _DARK_LEVEL * count)
-    blue, green, red = total(old_b), total(old_g), total(old_r)
-    coloured = max(blue, green, red) - min(blue, green, red) > COLOURED * (green + 30 * count)
-    cell[TINT] = coloured and max(cell[0], cell[1], cell[2]) < min(cell[0], cell[1], cell[2]) * SAME_RATIOS
+    colour, alike = _colour(old_b, old_g, old_r, count), min(cell[0], cell[1], cell[2]) * SAME_RATIOS
+    cell[TINT] = (colour > COLOURED) & (max(cell[0], cell[1], cell[2]) < alike)
+    cell[GREY] = _colour(new_b, new_g, new_r, count) < COLOURLESS
+    cell[FADED] = cell[GREY] * (colour > 3 * COLOURLESS)
     unexplained = power - np.float64(total(cross)) ** 2 / (total(old_power) + 1)
     misfit = unexplained / (FIT_FLOOR * count + FIT_SHARE**2 * power)
     cell[FIT] = count / (LANES * len(rows)) / (1 + misfit * misfit)

@@ -48,8 +48,10 @@ YOUNG_FRAMES = 4.0
 _GHOST_SECONDS = 0.1  # between searches for ghosts
 _PROBE_FRAMES = 16  # between choices of probes
 
-# The scene is lost when less than this share of it has been recognised for this many seconds.
-_LOST_SHARE = 0.1
+# The scene is lost when the share that is recognised falls under the first, and stays under the second for
+# this many seconds.
+_LOST_SHARE = 0.08
+_FOUND_SHARE = 0.14
 _LOST_SECONDS = 0.6
 
 # A mask whose runs average under this many pixels shows static, and no objects.
@@ -97,9 +99,7 @@ class Engine:
         labels, score, shade = self._weigh(shift, conditions, settings)
         grades, runs = self._clean(labels, score, settings)
         mask, moving = self._track(grades, 0.0 if frozen else seconds)
-        # Noise that high hides the mask of a new scene.
-        disturbed = conditions.intact < _LOST_SHARE and (conditions.noise > 3 or cv2.mean(mask)[0] > 5)
-        verdict = Verdict(mask, moving, score, shade, shift, disturbed)
+        verdict = Verdict(mask, moving, score, shade, shift, self._is_disturbed(conditions, mask))
         if not frozen:
             self.state.waited[:] += seconds
             self._learn(self._rows_to_learn(verdict, grades, runs, seconds), verdict, conditions, settings)
@@ -183,6 +183,12 @@ class Engine:
         mask, moving = self._empty(), self._empty()
         self._in_bands(stillness.track, len(mask), self.state, self._scratch, grades, seconds, mask, moving)
         return mask, moving
+
+    def _is_disturbed(self, conditions: Conditions, mask: np.ndarray) -> bool:
+        if self.state.clocks[LOST_TIME]:
+            return conditions.intact < _FOUND_SHARE
+        # Noise that high hides the mask of a new scene.
+        return conditions.intact < _LOST_SHARE and (conditions.noise > 3 or cv2.mean(mask)[0] > 5)
 
     def _rows_to_learn(
         self, verdict: Verdict, grades: np.ndarray, runs: np.ndarray, seconds: float

@@ -6,7 +6,7 @@ import numpy as np
 
 from bgsub.jit import inline, kernel
 from bgsub.lanes import LANES, Lanes, larger, load, ramp, smaller, store, where
-from bgsub.video.model.cells import COVER, FIT, MATCH, NOISE, SMOOTH, TEXTURE
+from bgsub.video.model.cells import COVER, FADED, FIT, GREY, MATCH, NOISE, SMOOTH, TEXTURE
 from bgsub.video.model.features import Features, luma
 
 # The gain map is uint16 in these steps, with one row for each band of the picture's rows.
@@ -20,6 +20,8 @@ SMOOTH_GAIN = 0.11
 CELL_PULL = 4.0
 # The vote of a cell that has no texture to match, against one whose texture matches.
 _PLAIN_VOTE = 0.2
+# A cell without texture is half recognised when its ratio leaves this many variances unexplained.
+PLAIN_NOISE = 3.0
 # When less of the scene than this has kept its light, the camera's exposure has stepped.
 _KEPT_SHARE = 0.2
 
@@ -98,7 +100,7 @@ def _nearness(cell: np.ndarray, gains: np.ndarray) -> float:
 @kernel
 def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[float, float]:
     """The shares of the scene that have kept their light, and their looks. Fills in each cell's vote."""
-    kept = all_votes = intact = all_looks = 1e-6
+    kept = all_votes = intact = all_looks = grey = faded = 1e-6
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             cell = cells[row, column]
@@ -107,9 +109,13 @@ def _poll(cells: np.ndarray, light: np.ndarray, votes: np.ndarray) -> tuple[floa
             kept, all_votes = kept + vote * _nearness(cell, light[row, column]), all_votes + vote
             textured = cell[TEXTURE] ** 2
             plain = _PLAIN_VOTE * (1 - textured)
-            intact += (textured * cell[MATCH] + plain * cell[FIT]) * (cell[COVER] < 0.05)
+            fits = cell[FIT] / (1 + (cell[NOISE] / PLAIN_NOISE) ** 2)
+            intact += (textured * cell[MATCH] + plain * fits) * (cell[COVER] < 0.05)
             all_looks += textured + plain
-    return kept / all_votes, intact / all_looks
+            grey, faded = grey + cell[GREY], faded + cell[FADED]
+    # A camera that has switched to infrared keeps its edges, but not its tones.
+    infrared = grey > 0.95 * votes.size and faded > 0.2 * votes.size
+    return kept / all_votes, 0.0 if infrared else intact / all_looks
 
 
 @inline
