@@ -190,6 +190,11 @@ def test_a_smooth_scene_recovers_from_infrared_and_from_a_knock(fps):
         assert false_share(settled_on(before, fps=fps).film(after, 2)[-1]) < 0.005
 
 
+def test_a_large_object_from_the_first_frame_leaves_no_ghost(scene):
+    camera = settled_on(placed(scene, (40, 90, 200, 150)))
+    assert not camera.film(scene, 2)[-1].any()
+
+
 def test_two_things_that_lean_the_same_way_are_not_joined(scene):
     def posts(lean):
         return placed(placed(scene, (90, 20 + lean, 40, 30), BLUE), (90, 270 + lean, 40, 30), BLUE)

@@ -202,7 +202,8 @@ class Engine:
         burial.bury(runs, scratch.planes, state.plate, state.anchor, state.buried)
         still_runs = runs_of(scratch.settled)
         sums = blobs.survey(state, scratch, still_runs, scratch.settled, grades, verdict.score)
-        due = stillness.dismiss_ghosts(still_runs, sums, verdict.mask, state.history)
+        covered = cv2.countNonZero(verdict.mask) / grades.size
+        due = stillness.dismiss_ghosts(still_runs, sums, verdict.mask, state.history, covered)
         due[rows] = True
         return np.flatnonzero(due)
 

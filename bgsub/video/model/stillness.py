@@ -16,7 +16,7 @@ from bgsub.lanes import (
     store,
     where,
 )
-from bgsub.video.model.blobs import AREA, DECIDED, OPEN_RIM, OUTLINE, RIM
+from bgsub.video.model.blobs import DECIDED, OPEN_RIM, OUTLINE, RIM
 from bgsub.video.model.features import BLUE, GREEN, RED, fourfold_luma
 from bgsub.video.model.mixture import LUMA_VARIANCE
 from bgsub.video.model.state import DOUBTED, KEPT, SAMPLES, STILL_TIME, SURE, Scratch, State
@@ -26,7 +26,7 @@ MOTION_FLOOR = 150.0
 SETTLE_TIME = 0.2
 
 # A ghost's outline votes lean to the plate by more than this share, plus a standard error, on OPEN_SHARE of
-# its rim. Taking a close person for a ghost ruins the model, so the share grows with the region's.
+# its rim. Taking a close person for a ghost ruins the model, so the share grows with the mask.
 GHOST_BIAS = 0.3
 AREA_BIAS = 2.0
 OPEN_SHARE = 0.55
@@ -92,13 +92,14 @@ def track(
 
 
 @kernel
-def dismiss_ghosts(runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, history: np.ndarray) -> np.ndarray:
+def dismiss_ghosts(
+    runs: np.ndarray, sums: np.ndarray, mask: np.ndarray, history: np.ndarray, covered: float
+) -> np.ndarray:
     """Clear the surveyed regions whose outline is the plate's, to be learned afresh. Flag their rows."""
-    rows = np.zeros(len(mask), np.bool_)
+    rows, bias = np.zeros(len(mask), np.bool_), GHOST_BIAS + AREA_BIAS * covered * covered
     for run in range(len(runs)):
         y, region = runs[run, ROW], runs[run, REGION]
         votes = sums[region, OPEN_RIM]
-        bias = GHOST_BIAS + AREA_BIAS * (sums[region, AREA] / mask.size) ** 2
         unseen = sums[region, OUTLINE] < -bias * sums[region, DECIDED] - votes**0.5
         if runs[run, VALUE] and unseen and votes > OPEN_SHARE * sums[region, RIM]:
             paint(mask, runs, run, 0)
