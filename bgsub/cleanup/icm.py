@@ -198,7 +198,7 @@ def _ties(guide: np.ndarray, reach: int, y: int, x: int) -> Ring:
 
 
 @inline
-def _support(ring: Ring, ties: Ring, label: int | Ints, straight: float, diagonal: float) -> Lanes:
+def _support(ring: Ring, ties: Ring, label: int, straight: float, diagonal: float) -> Lanes:
     """The penalties that a pixel is spared by taking that label."""
     sides = where(ring[0] == label, ties[0], 0) + where(ring[1] == label, ties[1], 0)
     sides += where(ring[2] == label, ties[2], 0) + where(ring[3] == label, ties[3], 0)

@@ -6,8 +6,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from bgsub.jit import inline, kernel
 from bgsub.lanes import (
     LANES,
+    Flags,
     as_bits,
+    ints,
     load_ints,
+    ramp,
 )
 
 # The columns of a table of runs. A region is numbered by its first run.
@@ -80,6 +83,18 @@ def runs_of(mask: np.ndarray, level: int = 0) -> np.ndarray:
         runs = np.empty((mask.size, 5), np.int32)
         count = find_runs(mask, level, runs)
     return runs[:count]
+
+
+@inline
+def touches_border(runs: np.ndarray, run: int, height: int, width: int) -> bool:
+    return runs[run, ROW] in (0, height - 1) or runs[run, START] == 0 or runs[run, STOP] == width
+
+
+@inline
+def run_tile(first: int, stop: int, width: int) -> tuple[int, Flags]:
+    """A column to load lanes from within the row, and which of them lie from `first` to `stop`."""
+    x, lane = min(first, width - LANES), ints(ramp())
+    return x, (lane >= first - x) & (lane < min(stop - x, LANES))
 
 
 @inline

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import psutil
-from pipeline import DATA, table
+from pipeline import DATA, side_by_side, table
 
 import bgsub
 
@@ -107,11 +107,11 @@ def hard_inputs(data: Path, size: tuple[int, int]) -> Iterator[tuple[str, Frames
 
 
 def other_inputs(data: Path) -> None:
-    columns = [
-        {name: str(race(frames, 1, peer)) for name, frames, peer in hard_inputs(data, size)}
-        for size in (SMALL, FULL_HD)
-    ]
-    table(["one thread", "320x240", "1080p"], ([name, *(c[name] for c in columns)] for name in columns[0]))
+    columns = {
+        label: {name: str(race(frames, 1, peer)) for name, frames, peer in hard_inputs(data, size)}
+        for label, size in (("320x240", SMALL), ("1080p", FULL_HD))
+    }
+    side_by_side("one thread", columns)
 
 
 def floor(data: Path) -> None:

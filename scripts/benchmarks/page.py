@@ -21,7 +21,7 @@ import cv2
 import numpy as np
 import psutil
 from chromium import launched, served
-from pipeline import DATA, table
+from pipeline import DATA, side_by_side, table
 from playwright.sync_api import Browser, Page
 
 import bgsub
@@ -176,11 +176,6 @@ def views(bench: Bench) -> None:
     columns = {size: dict(column(size)) for size in bench.sizes if size in VIDEO_FILTERS}
     cells = [{view: f"{w.fps} ({w.usual_delay})" for view, w in each.items()} for each in columns.values()]
     side_by_side("fps drawn of 30 (median delay, ms)", dict(zip(columns, cells, strict=True)))
-
-
-def side_by_side(corner: str, columns: dict[str, dict[str, str]]) -> None:
-    names = next(iter(columns.values()), {})
-    table([corner, *columns], ([name, *(cells[name] for cells in columns.values())] for name in names))
 
 
 def shown_after(page: Page, action: Callable[[], object]) -> float:

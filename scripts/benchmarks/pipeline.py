@@ -138,6 +138,11 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
 
 
+def side_by_side(corner: str, columns: dict[str, dict[str, str]]) -> None:
+    names = next(iter(columns.values()), {})
+    table([corner, *columns], ([name, *(cells[name] for cells in columns.values())] for name in names))
+
+
 def start_up(bench: Bench) -> None:
     first = bench.run(bench.video("1080p"), "--mask", "-", "--duration", "0.01")
     main_job = bench.run(bench.video("240p"), "--overlay", bench.scratch / "overlay.mp4")

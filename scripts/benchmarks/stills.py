@@ -21,6 +21,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from pipeline import DATA, table
 
 import bgsub
 from bgsub.evaluation.regions import labelled_stills, score_regions
@@ -29,7 +30,6 @@ from bgsub.still.settings import SegmentSettings
 
 K = 5
 FLOOR = SegmentSettings.covariance_floor
-DATA = Path(__file__).parents[2].parent / "shared" / "data"
 COMPARED = ["ms", "peer's ms", "speed", "cost against the peer's"]
 PEERS = {"gmm": "scikit-learn", "fcm": "scikit-fuzzy", "kmeans": "cv2.kmeans"}
 COPY = "import cv2; cv2.imwrite('0.png', cv2.imread('0.jpg'))"
@@ -52,10 +52,9 @@ def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1, **keyword
     return statistics.median(seconds), result
 
 
-def table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    print(f"\n{title}\n")
-    for row in itertools.chain([header, ["---"] * len(header)], rows):
-        print(f"| {' | '.join(row)} |", flush=True)
+def titled_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
+    print(f"{title}\n")
+    table(header, rows)
 
 
 def compared(own: float, peer: float, excess: float) -> list[str]:
@@ -158,7 +157,7 @@ def against_peers(images: list[np.ndarray], methods: list[str]) -> None:
         return [method, PEERS[method], *compared(*np.mean(figures, axis=0))]
 
     title = f"K={K}, beta=0, the mean of {len(images)} at {images[0].size / 3e6:.2f} megapixels"
-    table(title, ["method", "peer", *COMPARED], map(row, methods))
+    titled_table(title, ["method", "peer", *COMPARED], map(row, methods))
 
 
 def estimators() -> None:
@@ -188,7 +187,9 @@ def estimators() -> None:
         for name in contests
         for clusters, spread in (("apart", 5), ("overlapping", 1))
     )
-    table(f"200,000 x 8, K={K}, the median of three arrays", ["estimator", "clusters", *COMPARED], rows)
+    titled_table(
+        f"200,000 x 8, K={K}, the median of three arrays", ["estimator", "clusters", *COMPARED], rows
+    )
 
 
 def regions(data: Path) -> None:
@@ -206,7 +207,7 @@ def regions(data: Path) -> None:
         figures[name].append((seconds * 1e3, *score_regions(found, truths)[1:]))
     formats = ".0f", ".1f", ".3f", ".3f", ".2f"
     rows = ([name, *map(format, np.mean(each, axis=0), formats)] for name, each in figures.items())
-    table(
+    titled_table(
         f"Regions of {len(stills)} photos",
         ["method", "ms", "regions", "covering", "Rand index", "variation"],
         rows,
@@ -256,7 +257,7 @@ def sweep(sources: list[np.ndarray]) -> None:
         for name, kind in KINDS.items():
             yield row(f"then `{name}`", lambda result, kind=kind: kind.make(result, Wish(0)), fresh_result)
 
-    table("Milliseconds, by megapixels", ["case", *map(str, sizes)], rows())
+    titled_table("Milliseconds, by megapixels", ["case", *map(str, sizes)], rows())
 
 
 def command(sources: list[np.ndarray]) -> None:
@@ -287,7 +288,7 @@ def command(sources: list[np.ndarray]) -> None:
         row("24 megapixels, `--regions`", large, *segment, "--regions", "./"),
         row("(OpenCV copies that JPEG to a PNG)", large, "-c", COPY),
     ]
-    table("bgsub segment", ["case", "seconds", "peak MB"], rows)
+    titled_table("bgsub segment", ["case", "seconds", "peak MB"], rows)
 
 
 def main() -> None:

@@ -44,7 +44,7 @@ def test_a_run_that_is_resumed_gives_the_masks_of_an_unbroken_one(restart, every
     frames, chosen = eventful(), {"fps": 10, "hold": 1, "sensitivity": 1.2}
     subtractor = bgsub.Subtractor(**chosen)
     for index, expected in enumerate(masks_of(frames, bgsub.Subtractor(**chosen))):
-        if index % every == 0 and (every > 1 or restart is not through_a_file):
+        if index % every == 0:
             subtractor = restart(subtractor, tmp_path)
         assert np.array_equal(subtractor.apply(frames[index]), expected), index
 

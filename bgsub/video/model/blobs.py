@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint
+from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint, run_tile, touches_border
 from bgsub.jit import inline, kernel
 from bgsub.lanes import (
     LANES,
@@ -14,7 +14,6 @@ from bgsub.lanes import (
     load,
     load_ints,
     magnitude,
-    ramp,
     smaller,
     spread,
     total,
@@ -93,10 +92,9 @@ def survey(
     """Measure each region of `parts`, whose runs are given, and which lie where `grades` is not 0."""
     planes, plate, gain = scratch.planes, state.plate, scratch.gain
     height, width = parts.shape
-    sums, lane = np.zeros((len(runs), 6), np.float32), ints(ramp())
+    sums = np.zeros((len(runs), 6), np.float32)
     for run in range(len(runs)):
-        on_border = runs[run, ROW] in (0, height - 1) or runs[run, START] == 0 or runs[run, STOP] == width
-        if on_border and not runs[run, VALUE]:
+        if touches_border(runs, run, height, width) and not runs[run, VALUE]:
             sums[runs[run, REGION], AREA] = -1
     for run in range(len(runs)):
         y, start, stop, region = runs[run, ROW], runs[run, START], runs[run, STOP], runs[run, REGION]
@@ -104,8 +102,7 @@ def survey(
             continue
         odds = rim = open_rim = outline = decided = spread(0)
         for first in range(start, stop, LANES):
-            x = min(first, width - LANES)
-            inside = (lane >= first - x) & (lane < min(stop - x, LANES))
+            x, inside = run_tile(first, stop, width)
             odds += where(inside, load(score, (y, x)) - EVEN, 0)
             for side in range(len(_STEPS) if runs[run, VALUE] else 0):
                 v, u = (

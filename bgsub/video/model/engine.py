@@ -119,10 +119,7 @@ class Engine:
         return np.zeros(self._shape, np.uint8)
 
     def _in_bands(self, kernel: Callable[..., None], length: int, *arguments: Any) -> None:
-        if self._threads == 1:
-            kernel(*arguments, 0, length)
-        else:
-            in_bands(functools.partial(kernel, *arguments), length, self._threads, bands_each=4)
+        in_bands(functools.partial(kernel, *arguments), length, self._threads, bands_each=4)
 
     def _extract(self, picture: np.ndarray) -> None:
         self._in_bands(features.extract, len(picture), as_rows(picture), self._scratch.planes)
@@ -167,15 +164,14 @@ class Engine:
         """Each pixel's grade, and the runs of the mask that was graded."""
         grades = cleaning.smooth(labels, score, self._scratch.planes[:3], settings, self._threads)
         runs = runs_of(grades)
-        if settings.cleanup and len(runs) > len(grades) * (4 + grades.shape[1] // _STATIC_RUN):
+        if not settings.cleanup:
+            return grades, runs
+        if len(runs) > len(grades) * (4 + grades.shape[1] // _STATIC_RUN):
             return np.minimum(grades, DOUBTED), runs[:0]
-        if settings.cleanup:
-            sums = blobs.survey(self.state, self._scratch, runs, grades, grades, score)
-            min_area = settings.min_area / self._scale**2
-            blobs.grade(runs, sums, grades, min_area, settings.fill_holes)
-            plain.add_plain_objects(
-                self.state, self._scratch, score, grades, min_area, settings.opening, self._scale
-            )
+        state, scratch, min_area = self.state, self._scratch, settings.min_area / self._scale**2
+        sums = blobs.survey(state, scratch, runs, grades, grades, score)
+        blobs.grade(runs, sums, grades, min_area, settings.fill_holes)
+        plain.add_plain_objects(state, scratch, score, grades, min_area, settings.opening, self._scale)
         return grades, runs
 
     def _track(self, grades: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray]:

@@ -37,6 +37,7 @@ from bgsub.video.model.features import (
 from bgsub.video.model.lighting import BAND_ROWS, Gains, lit, read_gains
 from bgsub.video.model.mixture import (
     BACKGROUND_MODES,
+    LUMA_SHARE,
     Variances,
     count_modes,
     distance,
@@ -60,7 +61,6 @@ NOISE_DISTANCE = 2.0
 
 # Doubts that widen the variances: shares of the brightness, of the gain's distance from 1, and of the squared
 # gradient (for shifts of part of a pixel). Shadows are a little tinted, by a share of their squared depth.
-LUMA_SHARE = 0.02
 CHROMA_SHARE = 0.01
 GAIN_DOUBT = 0.2
 EDGE_LUMA = 0.03

@@ -54,6 +54,8 @@ DEVIATION_STEP = 0.25
 LUMA_FLOOR = 2.0
 CHROMA_FLOOR = 2.0
 GRADIENT_FLOOR = 2.0
+# This share of the brightness is doubted too, by the screening and the evidence alike.
+LUMA_SHARE = 0.02
 
 # A sample further than this squared distance from every mode starts a new one, with this variance. It also
 # widens the heaviest mode, by this many times the rate, or a mode that is far too narrow would never grow.

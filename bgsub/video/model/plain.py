@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from bgsub.cleanup.morphology import opened
-from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint, runs_of
+from bgsub.cleanup.runs import REGION, ROW, START, STOP, VALUE, paint, run_tile, runs_of, touches_border
 from bgsub.jit import inline, kernel
-from bgsub.lanes import LANES, ints, load_ints, ramp, total, where
+from bgsub.lanes import LANES, ints, load_ints, total, where
 from bgsub.video.model.blobs import AREA, OUTLINE, RIM, region_grade, survey
 from bgsub.video.model.features import BLUE, GREEN, RED, luma
 from bgsub.video.model.pooling import EVEN, SCORE_STEP
@@ -68,16 +68,15 @@ def _keep_lone_patches(
     height, width = mask.shape
     areas, taken = np.zeros(len(runs), np.int64), np.zeros(len(runs), np.int64)
     places = np.zeros(len(runs), np.int64)
-    lane, count = ints(ramp()), 0
+    count = 0
     for run in range(len(runs)):
         y, start, stop, region = runs[run, ROW], runs[run, START], runs[run, STOP], runs[run, REGION]
         if runs[run, VALUE]:
             areas[region] += stop - start
-            taken[region] += mask.size * (y in (0, height - 1) or start == 0 or stop == width)
+            taken[region] += mask.size * touches_border(runs, run, height, width)
             taken[region] += (stop - start) * _keeps_its_colour(planes, plate, y, (start + stop) // 2)
             for first in range(start, stop, LANES):
-                x = min(first, width - LANES)
-                inside = (lane >= first - x) & (lane < min(stop - x, LANES))
+                x, inside = run_tile(first, stop, width)
                 taken[region] += total(where(inside & (load_ints(mask, (y, x)) >= KEPT), ints(1), 0))
     for run in range(len(runs)):
         region = runs[run, REGION]

@@ -6,15 +6,14 @@ from bgsub.jit import inline
 from bgsub.lanes import LANES, Flags, Ints, any_of, fraction, larger, load_ints, magnitude, smaller, store
 from bgsub.video.model.features import BLUE, GREEN, RED, fourfold_luma
 from bgsub.video.model.lighting import BAND_ROWS
-from bgsub.video.model.mixture import CHROMA_VARIANCE, LUMA_VARIANCE
+from bgsub.video.model.mixture import CHROMA_VARIANCE, LUMA_SHARE, LUMA_VARIANCE
 
 # A tile is weighed when one of its pixels is this many deviations from the plate. A model finer than usual
 # has more pixels on each object, and needs the time.
 SCREEN = 3.46
 FINE_SCREEN = 5.0
-# As the evidence has them: the least deviation, and the share of the brightness that adds to it.
+# The least deviation: the root of the mixture's floors.
 _LEAST = 23
-_LUMA_SHARE = 0.02
 
 # Shadows take at least this share of the light.
 _FAINTEST_SHADOW = 0.92
@@ -53,7 +52,7 @@ def _stands_out(
     blue, red = _residual(planes, plate, gain, BLUE, y, x), _residual(planes, plate, gain, RED, y, x)
     grey = fourfold_luma(blue, _residual(planes, plate, gain, GREEN, y, x), red)
     chroma = _length(magnitude(blue * 4 - grey), magnitude(red * 4 - grey))
-    floor = _length(fraction(load_ints(plate, (GREEN, y, x)), int(_LUMA_SHARE * 2**20)), _LEAST)
+    floor = _length(fraction(load_ints(plate, (GREEN, y, x)), int(LUMA_SHARE * 2**20)), _LEAST)
     # On restless ground faint evidence counts too, so a wide deviation counts for about half.
     deviation = load_ints(plate, (LUMA_VARIANCE, y, x))
     grey_limit = _length(smaller(deviation * 4, deviation * 2 + 56), floor)
